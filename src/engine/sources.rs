@@ -1,0 +1,128 @@
+//! Collections that have no parent.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::batch::{BATCH_LEN, Batch};
+use super::context::{MAX_PARTITIONS, check_count};
+use super::lineage::{Compute, Node, Operator, Starts, starts_from};
+use super::pipeline::Source;
+use super::{Context, Data, Rdd};
+use crate::{Error, Result};
+
+/// The positions that slice `index` of `slices` holds, by Spark's rule.
+pub(crate) fn slice_bounds(len: u64, slices: usize, index: usize) -> Range<u64> {
+    let bound = |index: usize| (u128::from(len) * index as u128 / slices as u128) as u64;
+    bound(index)..bound(index + 1)
+}
+
+impl Context {
+    /// Spreads `items` over partitions, keeping their order.
+    #[track_caller]
+    pub fn parallelize<T: Data>(&self, items: impl IntoIterator<Item = T>) -> Rdd<T> {
+        let items = Vec::from_iter(items);
+        let partitions = self.partitions_for(items.len() as u64, 1, u64::MAX);
+        self.parallelize_with(items, partitions)
+    }
+
+    /// Spreads `items` over the given number of partitions, as Spark does: of n items in k
+    /// partitions, partition i starts at ⌊i·n/k⌋.
+    ///
+    /// With zero partitions, every action on the result is an error.
+    #[track_caller]
+    pub fn parallelize_with<T: Data>(
+        &self,
+        items: impl IntoIterator<Item = T>,
+        partitions: usize,
+    ) -> Rdd<T> {
+        let items = Arc::new(Vec::from_iter(items));
+        self.sliced("parallelize", items.len() as u64, partitions, move |positions| {
+            Batch::Shared(Arc::clone(&items), positions.start as usize..positions.end as usize)
+        })
+    }
+
+    /// The numbers of `range`, generated as they are needed.
+    #[track_caller]
+    pub fn range(&self, range: Range<u64>) -> Rdd<u64> {
+        let len = range.end.saturating_sub(range.start);
+        self.sliced("range", len, self.partitions_for(len, 1, u64::MAX), move |positions| {
+            Batch::Owned((range.start + positions.start..range.start + positions.end).collect())
+        })
+    }
+
+    /// A collection of large elements, such as blocks of rows, which pass through later steps one
+    /// at a time. `open` is called with a partition's index each time that it is computed.
+    #[track_caller]
+    pub(crate) fn generate<T, I>(
+        &self,
+        name: &'static str,
+        partitions: usize,
+        open: impl Fn(usize) -> Result<I> + Send + Sync + 'static,
+    ) -> Rdd<T>
+    where
+        T: Data,
+        I: IntoIterator<Item = Result<T>, IntoIter: 'static>,
+    {
+        self.source(name, partitions, Starts::default(), move |partition| {
+            let items = open(partition)?.into_iter();
+            Ok(Box::new(items.map(|item| Ok(Batch::Owned(vec![item?]).erase()))))
+        })
+    }
+
+    /// Like [`generate`](Self::generate), for large elements that are already in memory.
+    #[track_caller]
+    pub(crate) fn hold<T: Data>(&self, name: &'static str, partitions: Vec<Vec<T>>) -> Rdd<T> {
+        let starts = Arc::new(starts_from(partitions.iter().map(|p| p.len() as u64)).into());
+        let partitions: Vec<_> = partitions.into_iter().map(Arc::new).collect();
+        self.source(name, partitions.len(), starts, move |partition| {
+            let items = Arc::clone(&partitions[partition]);
+            let indexes = 0..items.len();
+            Ok(Box::new(indexes.map(move |i| Ok(Batch::Shared(items.clone(), i..i + 1).erase()))))
+        })
+    }
+
+    /// A source of `len` elements, of which `read` gives any stretch.
+    #[track_caller]
+    fn sliced<T: Data>(
+        &self,
+        name: &'static str,
+        len: u64,
+        partitions: usize,
+        read: impl Fn(Range<u64>) -> Batch<T> + Send + Sync + 'static,
+    ) -> Rdd<T> {
+        let check = move || check_count("partitions", partitions, MAX_PARTITIONS);
+        if check().is_err() {
+            return self.failing(name, move || check().expect_err("the count has not changed"));
+        }
+        let slice = move |index| slice_bounds(len, partitions, index);
+        let starts = starts_from((0..partitions).map(slice).map(|s| s.end - s.start));
+        let read = Arc::new(read);
+        self.source(name, partitions, Arc::new(starts.into()), move |partition| {
+            let (Range { start, end }, read) = (slice(partition), Arc::clone(&read));
+            let batch = move |at: u64| Ok(read(at..at + (end - at).min(BATCH_LEN as u64)).erase());
+            Ok(Box::new((start..end).step_by(BATCH_LEN).map(batch)))
+        })
+    }
+
+    /// Transformations cannot fail, so a bad argument gives a collection whose actions do.
+    #[track_caller]
+    pub(super) fn failing<T>(
+        &self,
+        name: &'static str,
+        error: impl Fn() -> Error + Send + Sync + 'static,
+    ) -> Rdd<T> {
+        self.source(name, 1, Starts::default(), move |_| Err(error()))
+    }
+
+    #[track_caller]
+    fn source<T>(
+        &self,
+        name: &'static str,
+        partitions: usize,
+        starts: Starts,
+        open: impl Fn(usize) -> Result<Source> + Send + Sync + 'static,
+    ) -> Rdd<T> {
+        let (operator, compute) = (Operator::here(name), Compute::Source(Box::new(open)));
+        Rdd::new(self, Node { operator, partitions, parents: Vec::new(), starts, compute })
+    }
+}

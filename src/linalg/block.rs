@@ -1,0 +1,125 @@
+//! Rows packed into contiguous blocks, so that there is never one allocation per row.
+
+use std::sync::Arc;
+
+use ndarray::{ArcArray2, Array2};
+use serde::{Deserialize, Serialize};
+use sprs::CsMatI;
+
+use super::{LabeledPoint, Vector, VectorView};
+
+/// The size that blocks aim for: small enough to stay in the L2 cache.
+pub(crate) const BLOCK_BYTES: usize = 256 << 10;
+
+/// A sparse matrix in compressed rows.
+pub(crate) type Csr = CsMatI<f64, u32, usize>;
+
+/// Consecutive rows of a matrix. Cloning shares the storage.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) enum RowBlock {
+    /// Row-major and contiguous. It may be a view of a larger array.
+    Dense(ArcArray2<f64>),
+    Sparse(Arc<Csr>),
+}
+
+/// A block of rows with one label each.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct LabeledBlock {
+    pub(crate) rows: RowBlock,
+    pub(crate) labels: Vec<f64>,
+}
+
+impl RowBlock {
+    /// Packs rows of the given width, dense or sparse, whichever is smaller.
+    pub(crate) fn pack<'a>(
+        width: usize,
+        rows: impl Iterator<Item = VectorView<'a>> + Clone,
+    ) -> Self {
+        let (height, stored) =
+            rows.clone().fold((0, 0), |(n, k), row| (n + 1, k + row.actives().len()));
+        if 2 * height * width <= 3 * stored {
+            let mut values = Vec::with_capacity(height * width);
+            for row in rows {
+                if let VectorView::Dense(row) = row {
+                    values.extend_from_slice(row);
+                } else {
+                    let start = values.len();
+                    values.resize(start + width, 0.0);
+                    row.actives().for_each(|(index, value)| values[start + index] = value);
+                }
+            }
+            let array = Array2::from_shape_vec((height, width), values);
+            return Self::Dense(array.expect("every row has the block's width").into_shared());
+        }
+        let mut starts = vec![0];
+        let (mut indices, mut values) = (Vec::with_capacity(stored), Vec::with_capacity(stored));
+        for row in rows {
+            for (index, value) in row.nonzeros() {
+                indices.push(index as u32);
+                values.push(value);
+            }
+            starts.push(indices.len());
+        }
+        Self::Sparse(Arc::new(Csr::new((height, width), starts, indices, values)))
+    }
+
+    /// Packs vectors into blocks of about [`BLOCK_BYTES`]. A change of size starts a new block.
+    pub(crate) fn pack_vectors(mut vectors: &[&Vector]) -> Vec<Self> {
+        let mut blocks = Vec::new();
+        while let Some(first) = vectors.first() {
+            let mut bytes = 0;
+            let fits = |vector: &&&Vector| {
+                let room = bytes < BLOCK_BYTES;
+                bytes += vector.view().actives().len() * size_of::<f64>();
+                room && vector.size() == first.size()
+            };
+            let (block, rest) = vectors.split_at(vectors.iter().take_while(fits).count());
+            blocks.push(Self::pack(first.size(), block.iter().map(|vector| vector.view())));
+            vectors = rest;
+        }
+        blocks
+    }
+
+    pub(crate) fn height(&self) -> usize {
+        match self {
+            Self::Dense(array) => array.nrows(),
+            Self::Sparse(matrix) => matrix.rows(),
+        }
+    }
+
+    pub(crate) fn width(&self) -> usize {
+        match self {
+            Self::Dense(array) => array.ncols(),
+            Self::Sparse(matrix) => matrix.cols(),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn row(&self, index: usize) -> VectorView<'_> {
+        match self {
+            Self::Dense(array) => {
+                VectorView::Dense(array.row(index).to_slice().expect("dense blocks are row-major"))
+            }
+            Self::Sparse(matrix) => {
+                let range = matrix.indptr().outer_inds_sz(index);
+                let indices = &matrix.indices()[range.clone()];
+                VectorView::Sparse { indices, values: &matrix.data()[range] }
+            }
+        }
+    }
+
+    pub(crate) fn rows(&self) -> impl ExactSizeIterator<Item = VectorView<'_>> + Clone {
+        (0..self.height()).map(|index| self.row(index))
+    }
+}
+
+impl LabeledBlock {
+    /// See [`RowBlock::pack_vectors`].
+    pub(crate) fn pack_points(points: &[&LabeledPoint]) -> Vec<Self> {
+        let vectors: Vec<_> = points.iter().map(|point| &point.features).collect();
+        let mut labels = points.iter().map(|point| point.label);
+        let with_labels =
+            |rows: RowBlock| Self { labels: labels.by_ref().take(rows.height()).collect(), rows };
+        RowBlock::pack_vectors(&vectors).into_iter().map(with_labels).collect()
+    }
+}

@@ -1,0 +1,1 @@
+//! Tables: Arrow record batches in an [`Rdd`](crate::Rdd), with a schema.
