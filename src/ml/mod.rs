@@ -1,1 +1,3 @@
 //! Training sets, models and metrics.
+
+pub mod metrics;

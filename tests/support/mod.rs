@@ -1,0 +1,27 @@
+//! What the integration tests share.
+
+#![allow(dead_code, reason = "each test file is a crate that uses only some of this")]
+
+use std::fmt::Debug;
+
+use proptest::test_runner::{Config, RngSeed};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+/// Asserts that `result` is an error whose message contains `expected`.
+#[track_caller]
+pub fn assert_error<T: Debug>(result: firesteel::Result<T>, expected: &str) {
+    let message = result.unwrap_err().to_string();
+    assert!(message.contains(expected), "{message:?} does not contain {expected:?}");
+}
+
+/// A part of a reference file, as a Rust value.
+#[track_caller]
+pub fn parse<T: DeserializeOwned>(value: &Value) -> T {
+    T::deserialize(value).unwrap()
+}
+
+/// Property tests try the same cases on every run.
+pub fn seeded() -> Config {
+    Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
