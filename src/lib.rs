@@ -14,4 +14,5 @@ pub use error::{Error, Result};
 pub mod prelude {
     pub use crate::engine::{Context, Rdd};
     pub use crate::linalg::{LabeledPoint, Vector};
+    pub use crate::table::Table;
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::random::Key;
 use super::rdd::Lengths;
 use super::{Data, Rdd};
-use crate::Error;
+use crate::{Error, Result};
 
 impl<T: Data> Rdd<T> {
     /// Deals each element to one of several collections, with chances in proportion to `weights`.
@@ -22,31 +22,81 @@ impl<T: Data> Rdd<T> {
     /// ```
     #[track_caller]
     pub fn random_split(&self, weights: &[f64], seed: u64) -> Vec<Self> {
+        let shares = match self.shares(weights, seed) {
+            Ok(shares) => shares,
+            Err(failing) => return failing,
+        };
+        // A loop, because a closure would hide the caller's location.
+        let mut parts = Vec::new();
+        for share in shares {
+            parts.push(self.keep_share(share));
+        }
+        parts
+    }
+
+    /// Like [`random_split`](Self::random_split) on the rows inside the elements. `height` counts
+    /// an element's rows, and `filter` keeps those that are marked.
+    #[track_caller]
+    pub(crate) fn random_split_rows(
+        &self,
+        weights: &[f64],
+        seed: u64,
+        height: fn(&T) -> usize,
+        filter: fn(&T, Vec<bool>) -> Result<T>,
+    ) -> Vec<Self> {
+        let placed = self.zip_with_first_row(height);
+        let keep = |share: Share| {
+            placed.try_map_ref("random_split", move |(rows, first)| {
+                let positions = *first..first + height(rows) as u64;
+                filter(rows, positions.map(|position| share.holds(position)).collect())
+            })
+        };
+        match self.shares(weights, seed) {
+            Ok(shares) => shares.into_iter().map(keep).collect(),
+            Err(failing) => failing,
+        }
+    }
+
+    /// One share per weight or, if the weights break their rule, one collection that says so.
+    #[track_caller]
+    fn shares(&self, weights: &[f64], seed: u64) -> Result<Vec<Share>, Vec<Self>> {
         let total: f64 = weights.iter().sum();
         if !(total > 0.0 && total.is_finite() && weights.iter().all(|&weight| weight >= 0.0)) {
             let given = format!("{weights:?}");
             let rule = "finite and not negative, with a positive sum";
             let error = move || Error::parameter("weights", rule, &given);
-            return vec![self.context.failing("random_split", error); weights.len()];
+            return Err(vec![self.context.failing("random_split", error); weights.len()]);
         }
         let key = Key::new(seed, "split");
-        let mut parts = Vec::new();
         let mut dealt = 0.0;
-        for weight in weights {
-            parts.push(self.keep_draws(dealt / total..(dealt + weight) / total, key));
+        let deal = |weight| {
+            let start = dealt / total;
             dealt += weight;
-        }
-        parts
+            Share { key, draws: start..dealt / total }
+        };
+        Ok(weights.iter().map(deal).collect())
     }
 
-    /// Keeps the elements whose position draws a number in `draws`.
     #[track_caller]
-    fn keep_draws(&self, draws: Range<f64>, key: Key) -> Self {
+    fn keep_share(&self, share: Share) -> Self {
         self.positioned_step("random_split", Lengths::Changed, move |batch, mut position| {
             batch.filter(|_| {
                 position += 1;
-                draws.contains(&key.child(position - 1).unit())
+                share.holds(position - 1)
             })
         })
+    }
+}
+
+/// One part of a split: the positions that draw a number in `draws`.
+struct Share {
+    key: Key,
+    draws: Range<f64>,
+}
+
+impl Share {
+    #[inline]
+    fn holds(&self, position: u64) -> bool {
+        self.draws.contains(&self.key.child(position).unit())
     }
 }

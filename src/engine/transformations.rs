@@ -1,5 +1,6 @@
 //! Narrow transformations: each output partition is computed from one input partition.
 
+use std::iter::repeat_n;
 use std::sync::{Arc, OnceLock};
 
 use super::batch::{AnyBatch, BATCH_LEN, Batch, next_batch};
@@ -96,6 +97,30 @@ impl<T: Data> Rdd<T> {
                 position += 1;
                 (item, position - 1)
             }))
+        })
+    }
+
+    /// Pairs each element, a block of `height` rows, with the position of its first row among all
+    /// rows. Blocks without rows are dropped.
+    #[track_caller]
+    pub(super) fn zip_with_first_row(&self, height: fn(&T) -> usize) -> Rdd<(T, u64)> {
+        // Positions count elements, so each block is listed once per row, by index, without a copy.
+        let per_row = self.step("rows", Lengths::Changed, move |batch| {
+            let blocks = batch.into_vec();
+            let picks = blocks.iter().enumerate().flat_map(|(i, block)| repeat_n(i, height(block)));
+            let picks = picks.collect();
+            Ok(Batch::Picked(Arc::new(blocks), picks))
+        });
+        per_row.positioned_step("zip_with_first_row", Lengths::Changed, move |batch, start| {
+            let mut blocks = Vec::new();
+            let mut next_block = start;
+            for (block, position) in batch.iter().zip(start..) {
+                if position == next_block {
+                    blocks.push((block.clone(), position));
+                    next_block += height(block) as u64;
+                }
+            }
+            Batch::Owned(blocks)
         })
     }
 

@@ -1,1 +1,5 @@
 //! Reading and writing files.
+
+mod atomic;
+
+pub use atomic::write_atomically;
