@@ -122,6 +122,10 @@ impl<T: Portable> Rdd<T> {
     /// The first `count` elements, or all if there are fewer. Computes little more than it needs.
     #[track_caller]
     pub fn take(&self, count: usize) -> Result<Vec<T>> {
+        if count == 0 {
+            // Even starting a job may count an ancestor.
+            return Ok(Vec::new());
+        }
         let job = self.job("take")?;
         let mut items = Vec::new();
         let mut scanned = 0;
@@ -184,12 +188,12 @@ impl<T: Portable> Rdd<T> {
     /// As in Spark, `zero` is used once per partition and once more to merge, so it must be neutral.
     #[track_caller]
     pub fn fold(&self, zero: T, f: impl Fn(T, T) -> T + Sync) -> Result<T> {
-        let fold = |_, mut batches: Batches<T>| {
-            batches.try_fold(zero.clone(), |sum, batch| {
-                Ok(batch?.into_vec().into_iter().fold(sum, &f))
-            })
+        let fold = |partition, mut batches: Batches<T>| {
+            // The merge's zero goes in here, so that `f` only ever runs inside a task.
+            let start = if partition == 0 { f(zero.clone(), zero.clone()) } else { zero.clone() };
+            batches.try_fold(start, |sum, batch| Ok(batch?.into_vec().into_iter().fold(sum, &f)))
         };
-        Ok(self.run_and_merge("fold", fold, &f)?.into_iter().fold(zero, &f))
+        Ok(self.run_and_merge("fold", fold, &f)?.unwrap_or(zero))
     }
 
     /// The sum of the elements.

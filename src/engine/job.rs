@@ -27,7 +27,10 @@ impl<'a> Job<'a> {
     pub fn start(context: &'a Context, action: Operator, node: &Node) -> Result<Self> {
         let job = Self { context, id: context.next_id(), action };
         for ancestor in node.uncounted() {
-            job.count(ancestor)?;
+            // Several ancestors may share their lengths, and then one count serves them all.
+            if ancestor.starts.get().is_none() {
+                job.count(ancestor)?;
+            }
         }
         Ok(job)
     }
@@ -71,6 +74,7 @@ impl<'a> Job<'a> {
             let task = Rc::new(Task {
                 partition,
                 operator: Cell::new(self.action),
+                deferred: Cell::new(None),
                 cancelled_from: Arc::clone(&cancelled_from),
             });
             let result = task.run(|| work(&task, input))?;
@@ -113,6 +117,8 @@ pub(super) struct Task {
     partition: usize,
     /// Whose code is running, so that a panic can be blamed on it.
     operator: Cell<Operator>,
+    /// An error that cut short an iterator in the user's hands, and has yet to be returned.
+    deferred: Cell<Option<Error>>,
     /// Tasks of this partition and later ones should stop.
     cancelled_from: Arc<AtomicUsize>,
 }
@@ -126,6 +132,14 @@ impl Task {
         self.operator.get()
     }
 
+    pub fn defer(&self, error: Error) {
+        self.deferred.set(Some(error));
+    }
+
+    pub fn check_deferred(&self) -> Result<()> {
+        self.deferred.take().map_or(Ok(()), Err)
+    }
+
     pub fn check_cancelled(&self) -> Result<()> {
         if self.partition >= self.cancelled_from.load(Relaxed) {
             return Err(Error::Cancelled);
@@ -135,7 +149,10 @@ impl Task {
 
     fn run<R>(&self, work: impl FnOnce() -> Result<R>) -> Result<R> {
         self.check_cancelled()?;
-        match catch_unwind(AssertUnwindSafe(work)) {
+        // A closure that panics because its input ended early is not the cause.
+        let outcome = catch_unwind(AssertUnwindSafe(work))
+            .or_else(|panic| self.deferred.take().map(Err).ok_or(panic));
+        match outcome {
             // Earlier partitions go on, so the first fault in the data is the one reported.
             Ok(result) => result.inspect_err(|_| {
                 self.cancelled_from.fetch_min(self.partition, Relaxed);

@@ -144,9 +144,9 @@ impl Node {
 
     fn release_parents(&mut self, orphans: &mut Vec<Arc<Node>>) {
         orphans.append(&mut self.parents);
-        if let Compute::Union(parts) = &mut self.compute {
-            orphans.extend(parts.take().into_iter().flatten().map(|part| part.node));
-        }
+        // A flattened union or a closure may hold ancestors too. Letting go of them now, while the
+        // parents are still held, means that this is never their last handle.
+        self.compute = Compute::Union(OnceLock::new());
     }
 }
 

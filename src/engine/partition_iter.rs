@@ -1,13 +1,12 @@
 //! Lets the user's code iterate over a partition, without a `Result` around each element.
 
-use std::cell::Cell;
 use std::rc::Rc;
 
 use super::Data;
 use super::batch::next_batch;
+use super::job::Task;
 use super::lineage::Compute;
 use super::pipeline::{Batches, Pipeline, Source};
-use crate::Error;
 
 /// The elements of one partition, as given to [`Rdd::map_partitions`](super::Rdd::map_partitions).
 ///
@@ -16,7 +15,7 @@ pub struct PartitionIter<T> {
     current: std::vec::IntoIter<T>,
     /// `None` after a failure.
     batches: Option<Batches<T>>,
-    failure: Rc<Cell<Option<Error>>>,
+    task: Rc<Task>,
 }
 
 impl<T: Data> Iterator for PartitionIter<T> {
@@ -30,7 +29,7 @@ impl<T: Data> Iterator for PartitionIter<T> {
             Ok(batch) => self.current = batch.into_vec().into_iter(),
             Err(error) => {
                 self.batches = None;
-                self.failure.set(Some(error));
+                self.task.defer(error);
             }
         }
         self.current.next()
@@ -45,16 +44,16 @@ where
     I: IntoIterator<Item: Data, IntoIter: 'static>,
 {
     Compute::Adapter(Box::new(move |partition, parent: Pipeline| -> Source {
-        let failure = Rc::new(Cell::new(None));
+        let task = parent.task();
         let input = PartitionIter {
             current: Vec::new().into_iter(),
             batches: Some(parent.typed()),
-            failure: Rc::clone(&failure),
+            task: Rc::clone(&task),
         };
         let mut output = f(partition, input).into_iter().fuse();
         Box::new(std::iter::from_fn(move || {
             let batch = next_batch(&mut output);
-            failure.take().map(Err).or(batch.map(Ok))
+            task.check_deferred().map(|()| batch).transpose()
         }))
     }))
 }

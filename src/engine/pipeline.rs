@@ -94,6 +94,10 @@ impl Pipeline {
         }
     }
 
+    pub fn task(&self) -> Rc<Task> {
+        Rc::clone(&self.task)
+    }
+
     pub fn typed<T: Data>(self) -> Batches<T> {
         Batches { pipeline: self, element: PhantomData }
     }
