@@ -1,6 +1,7 @@
 //! Vectors, labelled points, and the blocks in which rows are stored.
 
 mod block;
+mod closeness;
 mod point;
 mod vector;
 
