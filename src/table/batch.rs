@@ -9,7 +9,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 use crate::{Error, Result};
 
 /// The size that batches aim for.
-pub(crate) const BATCH_BYTES: usize = 1 << 20;
+const BATCH_BYTES: usize = 1 << 20;
 
 /// However wide the table, a batch should have enough rows to outweigh the cost of its arrays.
 const MIN_ROWS: usize = 256;

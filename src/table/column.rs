@@ -1,11 +1,13 @@
 //! The two views through which everything else sees a column: as numbers and as texts.
 
 use std::hash::Hash;
+use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::*;
 use arrow_array::{
-    AnyDictionaryArray, Array, ArrowPrimitiveType, StringViewArray, downcast_integer_array,
+    AnyDictionaryArray, Array, ArrayRef, ArrowPrimitiveType, DictionaryArray, Int32Array,
+    StringArray, StringViewArray, downcast_integer_array,
 };
 use arrow_buffer::{ArrowNativeType, NullBuffer, ScalarBuffer};
 use arrow_schema::{DataType, TimeUnit};
@@ -94,6 +96,16 @@ fn seconds(unit: TimeUnit) -> impl Fn(i64) -> f64 {
     move |ticks| (ticks / per_second) as f64 + (ticks % per_second) as f64 / per_second as f64
 }
 
+/// The type that the readers give to text.
+pub(crate) fn text_type() -> DataType {
+    DataType::Dictionary(Box::new(DataType::Int32), Box::new(DataType::Utf8))
+}
+
+/// An array of [`text_type`]. Every key that is not null must be a position in `values`.
+pub(crate) fn text_array(keys: Int32Array, values: StringArray) -> ArrayRef {
+    Arc::new(DictionaryArray::new(keys, Arc::new(values)))
+}
+
 /// A column as a list of texts and, for each row, a position in that list.
 pub(crate) struct Texts {
     values: StringViewArray,
@@ -113,6 +125,16 @@ impl Texts {
         self.keys.iter().enumerate().map(move |(row, &key)| is_present(row).then_some(key as usize))
     }
 
+    /// An array of [`text_type`].
+    #[cfg(feature = "parquet")]
+    pub(crate) fn into_array(self) -> ArrayRef {
+        let values = self.values();
+        text_array(
+            Int32Array::new(self.keys.clone(), self.nulls.clone()),
+            StringArray::from_iter_values(values),
+        )
+    }
+
     fn one_per_row(values: StringViewArray) -> Self {
         Self { keys: (0..values.len() as i32).collect(), nulls: values.nulls().cloned(), values }
     }
@@ -129,7 +151,7 @@ impl Texts {
                 values.len() as i32 - 1
             })
         };
-        let keys: arrow_array::Int32Array = rows.map(|row| row.map(&mut key_of)).collect();
+        let keys: Int32Array = rows.map(|row| row.map(&mut key_of)).collect();
         let (_, keys, nulls) = keys.into_parts();
         Self { values: StringViewArray::from_iter_values(values), keys, nulls }
     }
@@ -172,7 +194,7 @@ fn dictionary_texts(dictionary: &dyn AnyDictionaryArray) -> Result<Texts> {
     if !entries.keys().enumerate().all(|(entry, key)| key == Some(entry)) {
         let entries: Vec<_> = entries.keys().collect();
         let keys = rows.keys().map(|key| Some(entries[key?]? as i32));
-        (_, rows.keys, rows.nulls) = keys.collect::<arrow_array::Int32Array>().into_parts();
+        (_, rows.keys, rows.nulls) = keys.collect::<Int32Array>().into_parts();
     }
     Ok(rows)
 }
@@ -188,8 +210,6 @@ fn dictionary_keys(dictionary: &dyn AnyDictionaryArray) -> ScalarBuffer<i32> {
 
 #[cfg(test)]
 mod tests {
-    use std::sync::Arc;
-
     use arrow_array::*;
 
     use super::*;

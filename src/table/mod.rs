@@ -20,7 +20,7 @@ pub use {arrow_array, arrow_buffer, arrow_schema};
 pub use describe::{ColumnSummary, Description};
 pub use kind::ColumnKind;
 
-pub(crate) use batch::{BATCH_BYTES, TableBatch, arrow_error};
+pub(crate) use batch::{TableBatch, arrow_error};
 pub(crate) use names::ColumnNames;
 
 use crate::engine::slice_bounds;
