@@ -1,0 +1,156 @@
+//! Numbers as people write them: with a decimal point or comma, and digits grouped or not.
+
+use super::records::Field;
+
+/// What may stand between groups of three digits, besides the mark that is not the decimal one.
+const GROUP_SEPARATORS: [&str; 6] = [" ", "'", "\u{a0}", "\u{2009}", "\u{2019}", "\u{202f}"];
+
+const MINUS_SIGN: &str = "\u{2212}";
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Number {
+    Integer(i64),
+    Float(f64),
+}
+
+/// What points and commas mean in a column's numbers.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Notation {
+    /// `1,234.5`
+    Point,
+    /// `1.234,5`
+    Comma,
+    /// A point is decimal, but nothing shows what a comma is.
+    PointOnly,
+    /// Nothing shows what either is.
+    Unknown,
+}
+
+impl Notation {
+    pub fn has_decimal_point(self) -> bool {
+        matches!(self, Self::Point | Self::PointOnly)
+    }
+
+    /// Floats are correctly rounded. `nan` is no number.
+    pub fn parse(self, text: &[u8]) -> Option<Number> {
+        match self {
+            Self::Comma => plain(&respell(text, b',', b".")?),
+            Self::PointOnly | Self::Unknown if text.contains(&b',') => None,
+            Self::Unknown if text.contains(&b'.') => None,
+            _ => plain(text).or_else(|| plain(&respell(text, b'.', b",")?)),
+        }
+    }
+
+    /// Says why `text`, a number in some notation, is none in this one.
+    pub fn objection(self, text: &[u8]) -> &'static str {
+        match (self, Evidence::of(text)) {
+            (Self::Comma, _) => "has a decimal point, unlike the numbers in the first rows",
+            (_, Evidence { comma: 1.., .. }) => {
+                "has a decimal comma, unlike the numbers in the first rows"
+            }
+            _ => "may have a decimal mark or a thousands separator",
+        }
+    }
+}
+
+/// How many values are numbers in just one of the two notations, and how many in both but with
+/// different meanings.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Evidence {
+    pub point: usize,
+    pub comma: usize,
+    pub ambiguous: usize,
+}
+
+impl Evidence {
+    pub fn of(text: &[u8]) -> Self {
+        let none = Self::default();
+        if memchr::memchr2(b'.', b',', text).is_none() {
+            return none;
+        }
+        match (Notation::Point.parse(text), Notation::Comma.parse(text)) {
+            (Some(_), None) => Self { point: 1, ..none },
+            (None, Some(_)) => Self { comma: 1, ..none },
+            (Some(_), Some(_)) => Self { ambiguous: 1, ..none },
+            (None, None) => none,
+        }
+    }
+
+    pub fn add(self, other: Self) -> Self {
+        Self {
+            point: self.point + other.point,
+            comma: self.comma + other.comma,
+            ambiguous: self.ambiguous + other.ambiguous,
+        }
+    }
+
+    pub fn majority(self) -> Option<Notation> {
+        let notation = if self.point >= self.comma { Notation::Point } else { Notation::Comma };
+        (self.point + self.comma > 0).then_some(notation)
+    }
+}
+
+/// A number as a program writes it.
+fn plain(text: &[u8]) -> Option<Number> {
+    let float = plain_float(text)?;
+    let integer = || str::from_utf8(text).ok()?.parse().ok();
+    // An integer would lose the sign of -0.
+    let is_integer = float.fract() == 0.0 && float.to_bits() != (-0.0_f64).to_bits();
+    Some(is_integer.then(integer).flatten().map_or(Number::Float(float), Number::Integer))
+}
+
+#[inline]
+pub(super) fn plain_float(text: &[u8]) -> Option<f64> {
+    fast_float2::parse(text).ok().filter(|value: &f64| !value.is_nan())
+}
+
+/// Rewrites a number with an ASCII sign, a decimal point and no grouping. Groups must be regular.
+fn respell(text: &[u8], decimal: u8, grouping: &[u8]) -> Option<Vec<u8>> {
+    let (sign, mut rest) = match text {
+        [b'+' | b'-', rest @ ..] => (&text[..1], rest),
+        _ => text.strip_prefix(MINUS_SIGN.as_bytes()).map_or((&[][..], text), |rest| (b"-", rest)),
+    };
+    let digits = |text: &[u8]| text.iter().take_while(|byte| byte.is_ascii_digit()).count();
+    let leading = digits(rest);
+    if leading == 0 && rest.first() != Some(&decimal) && !rest.eq_ignore_ascii_case(b"inf") {
+        return None;
+    }
+    let mut plain = Vec::with_capacity(text.len());
+    plain.extend(sign.iter().chain(&rest[..leading]));
+    let may_be_grouped = (1..=3).contains(&leading) && rest[0] != b'0';
+    rest = &rest[leading..];
+
+    let mut separators = GROUP_SEPARATORS.iter().map(|s| s.as_bytes()).chain([grouping]);
+    if may_be_grouped && let Some(separator) = separators.find(|&s| rest.starts_with(s)) {
+        while let Some(group) = rest.strip_prefix(separator).filter(|group| digits(group) == 3) {
+            plain.extend(&group[..3]);
+            rest = &group[3..];
+        }
+    }
+    plain.extend(rest.iter().map(|&byte| if byte == decimal { b'.' } else { byte }));
+    (!rest.contains(&grouping[0])).then_some(plain)
+}
+
+/// An integer of up to eight bytes, the first of which may be a minus or a space.
+///
+/// All digits are converted at once, since a loop would mispredict its end in most fields.
+#[inline]
+pub(super) fn short_integer(field: Field<'_>) -> Option<i64> {
+    const EACH_BYTE: u64 = 0x0101_0101_0101_0101;
+    let (word, len) = field.word()?;
+    let negative = word as u8 == b'-';
+    let skipped = usize::from(negative | (word as u8 == b' '));
+    if len <= skipped {
+        return None;
+    }
+    // The last digit moves to the top byte, and zeros fill in for the digits before the first.
+    let digits = ((word ^ (0x30 * EACH_BYTE)) >> (8 * skipped)) << (64 - 8 * (len - skipped));
+    let above_nine = (digits.wrapping_add(0x76 * EACH_BYTE) | digits) & (0x80 * EACH_BYTE);
+    if above_nine != 0 || negative & (digits == 0) {
+        return None;
+    }
+    let pairs = (digits * 10 + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
+    let value = ((fours * 10_000 + (fours >> 32)) & 0xffff_ffff) as i64;
+    Some(if negative { -value } else { value })
+}
