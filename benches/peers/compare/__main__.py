@@ -1,0 +1,69 @@
+"""Measures firesteel against its peers. A full run writes docs/performance.md."""
+
+import argparse
+import os
+import re
+import sys
+from pathlib import Path
+
+from . import report
+from .bench import ROOT, Bench, JobError, build, notice
+from .suites import accuracy, forests, memory, reading
+
+SUITES = (forests.run, accuracy.run, reading.run, memory.run)
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="benches/peers/run", description=__doc__)
+    add = parser.add_argument
+    add("--only", metavar="PATTERN", default="", help="just print the rows that match this regex")
+    add("--data", metavar="DIR", type=Path, default=ROOT.parent / "shared/data", help="real tables")
+    add("--scale", type=float, default=1.0, help="just print, using this share of the data")
+    add("--threads", type=int, default=available_cores(), help="for both sides (default: all)")
+    arguments = parser.parse_args()
+    if not 0 < arguments.scale <= 1:
+        parser.error(f"--scale must be above 0 and at most 1, but is {arguments.scale}")
+    if arguments.threads < 1:
+        parser.error(f"--threads must be at least 1, but is {arguments.threads}")
+    try:
+        re.compile(arguments.only)
+    except re.error as error:
+        parser.error(f"--only is not a regular expression: {error}")
+    return arguments
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    executables = build()
+    bench = Bench(
+        runner=executables["peers"],
+        command=executables["firesteel"],
+        real_data=arguments.data,
+        only=arguments.only,
+        scale=arguments.scale,
+        threads=arguments.threads,
+    )
+    tables = []
+    for suite in SUITES:
+        for table in suite(bench):
+            if table.rows:
+                print(f"\n## {table.title}\n\n{table.grid()}\n", flush=True)
+                tables.append(table)
+    if not tables:
+        sys.exit(f"no row was run: none that has its data matches {arguments.only!r}")
+    if not bench.only and bench.scale == 1:
+        page = ROOT / "docs/performance.md"
+        page.parent.mkdir(exist_ok=True)
+        page.write_text(report.page(bench, tables), encoding="utf-8")
+        notice(f"wrote {page}")
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except JobError as error:
+        sys.exit(str(error))

@@ -1,0 +1,1 @@
+"""The input files, made afresh by each run."""

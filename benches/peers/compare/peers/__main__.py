@@ -1,0 +1,11 @@
+"""Takes a peer's name and a job as JSON, and prints the measurements as JSON."""
+
+import json
+import sys
+
+from . import forests, reading
+
+JOBS = {"forest": forests.run, "read": reading.run}
+
+peer, job = sys.argv[1], json.loads(sys.argv[2])
+print(json.dumps(JOBS[job["job"]](peer, job)))
