@@ -46,6 +46,10 @@ pub enum Error {
         cause: std::io::Error,
     },
 
+    /// A writer that the caller supplied refused its bytes.
+    #[error("cannot write the output: {0}")]
+    Output(std::io::Error),
+
     /// A closure panicked inside a task.
     #[error("{operator} at {call_site} failed in partition {partition}: {message}")]
     Task {

@@ -25,4 +25,5 @@ pub use events::{Event, Listener};
 pub use partition_iter::PartitionIter;
 pub use rdd::{Data, Portable, Rdd};
 
+pub(crate) use pipeline::Batches;
 pub(crate) use sources::slice_bounds;

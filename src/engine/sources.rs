@@ -7,7 +7,7 @@ use super::batch::{BATCH_LEN, Batch};
 use super::context::{MAX_PARTITIONS, check_count};
 use super::lineage::{Compute, Node, Operator, Starts, starts_from};
 use super::pipeline::Source;
-use super::{Context, Data, Rdd};
+use super::{Context, Data, Portable, Rdd};
 use crate::{Error, Result};
 
 /// The positions that slice `index` of `slices` holds, by Spark's rule.
@@ -79,6 +79,17 @@ impl Context {
             let indexes = 0..items.len();
             Ok(Box::new(indexes.map(move |i| Ok(Batch::Shared(items.clone(), i..i + 1).erase()))))
         })
+    }
+
+    /// Runs `task` once for each index below `count`, as one stage, and returns the results in order.
+    #[track_caller]
+    pub(crate) fn run_tasks<R: Portable>(
+        &self,
+        name: &'static str,
+        count: usize,
+        task: impl Fn(usize) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
+        self.generate(name, count, |_| Ok(None::<Result<()>>)).run(name, |index, _| task(index))
     }
 
     /// A source of `len` elements, of which `read` gives any stretch.

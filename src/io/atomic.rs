@@ -11,27 +11,31 @@ use crate::{Error, Result};
 ///
 /// The contents go to a temporary file beside the target, which is synced and then renamed. A
 /// replaced file keeps its permissions, and a symbolic link is followed. What is not a regular
-/// file, such as a pipe or `/dev/stdout`, is written to directly.
+/// file, such as a pipe or `/dev/stdout`, is written to directly. An [`Error::Output`] is returned
+/// as an [`Error::Io`] that names the file.
 ///
 /// ```
 /// # let folder = tempfile::tempdir()?;
 /// # let path = folder.path().join("notes.txt");
 /// firesteel::io::write_atomically(&path, |file| {
-///     writeln!(file, "whole").map_err(|cause| firesteel::Error::Io { path: path.clone(), cause })
+///     writeln!(file, "whole").map_err(firesteel::Error::Output)
 /// })?;
 /// assert_eq!(std::fs::read_to_string(&path)?, "whole\n");
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-pub fn write_atomically(
+pub fn write_atomically<T>(
     path: impl AsRef<Path>,
-    write: impl FnOnce(&mut dyn Write) -> Result<()>,
-) -> Result<()> {
+    write: impl FnOnce(&mut dyn Write) -> Result<T>,
+) -> Result<T> {
     let path = path.as_ref();
     let failed = |cause| Error::io(path, cause);
     let fill = |file: &File| {
         let mut buffered = BufWriter::with_capacity(64 << 10, file);
-        write(&mut buffered)?;
-        buffered.flush().map_err(failed)
+        match write(&mut buffered) {
+            Ok(value) => buffered.flush().map(|()| value).map_err(failed),
+            Err(Error::Output(cause)) => Err(failed(cause)),
+            Err(other) => Err(other),
+        }
     };
 
     let old = match fs::metadata(path) {
@@ -51,9 +55,9 @@ pub fn write_atomically(
     if let Some(old) = old {
         new.as_file().set_permissions(old.permissions()).map_err(failed)?;
     }
-    fill(new.as_file())?;
+    let value = fill(new.as_file())?;
     new.as_file().sync_all().map_err(failed)?;
-    new.persist(&target).map(drop).map_err(|error| failed(io::Error::from(error)))
+    new.persist(&target).map(|_| value).map_err(|error| failed(io::Error::from(error)))
 }
 
 /// Where a chain of links ends. Unlike with `fs::canonicalize`, nothing need exist there.

@@ -114,6 +114,13 @@ impl RowBlock {
 }
 
 impl LabeledBlock {
+    /// The rows whose flag is set.
+    pub(crate) fn filter(&self, keep: &[bool]) -> Self {
+        let kept = (0..keep.len()).filter(|&row| keep[row]);
+        let rows = RowBlock::pack(self.rows.width(), kept.clone().map(|row| self.rows.row(row)));
+        Self { rows, labels: kept.map(|row| self.labels[row]).collect() }
+    }
+
     /// See [`RowBlock::pack_vectors`].
     pub(crate) fn pack_points(points: &[&LabeledPoint]) -> Vec<Self> {
         let vectors: Vec<_> = points.iter().map(|point| &point.features).collect();

@@ -155,6 +155,6 @@ impl ClassificationMetrics {
     }
 }
 
-fn first_maximum(values: &[f64]) -> usize {
+pub(crate) fn first_maximum(values: &[f64]) -> usize {
     (1..values.len()).fold(0, |best, index| if values[index] > values[best] { index } else { best })
 }

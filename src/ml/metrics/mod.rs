@@ -32,3 +32,5 @@ pub use binary::BinaryMetrics;
 pub use classification::ClassificationMetrics;
 pub use confusion::{ClassScores, ConfusionMatrix};
 pub use regression::RegressionMetrics;
+
+pub(crate) use classification::first_maximum;

@@ -1,0 +1,161 @@
+//! A forest's frames in a model file. docs/model-format.md is their specification.
+
+use std::path::Path;
+
+use super::ForestModel;
+use super::ensemble::Ensemble;
+use super::model::Facts;
+use super::tree::{Input, NodeView, Rule, Share, Tree, TreeBuilder};
+use crate::ml::data::Schema;
+use crate::ml::model_file::{FrameReader, Reader, Writer, malformed, write_frames};
+use crate::{Error, Result};
+
+const KIND: &str = "forest";
+
+// The tags of nodes. A split adds `MISSING_RIGHT` to its tag if missing values go right.
+const VALUE: u8 = 0;
+const SHARES: u8 = 1;
+const ABOVE: u8 = 2;
+const AMONG: u8 = 4;
+const MISSING_RIGHT: u8 = 1;
+const PURE: u8 = 6;
+
+impl ForestModel {
+    /// Writes the model to a file. An existing file is replaced whole, or left as it was.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        let mut head = Writer::default();
+        head.text(KIND);
+        head.schema(&self.schema);
+        head.u64(self.facts.rows);
+        head.option(self.facts.out_of_bag_score, Writer::f64);
+        head.list(&self.facts.importances, |out, &(column, share)| {
+            out.u32(column);
+            out.f64(share);
+        });
+        head.list(self.ensemble.inputs(), |out, input| out.u32(input.column));
+        head.u32(self.num_trees() as u32);
+        let trees = self.ensemble.trees().iter().map(write_tree);
+        write_frames(path.as_ref(), std::iter::once(head.0).chain(trees))
+    }
+
+    /// Reads a model that [`save`](Self::save) wrote. It predicts the same, to the last bit.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        read_forest(path).map_err(|error| error.in_file(Some(path)))
+    }
+}
+
+fn write_tree(tree: &Tree) -> Vec<u8> {
+    let mut out = Writer(Vec::with_capacity(12 * tree.len()));
+    for (_, node) in tree.preorder() {
+        match node {
+            NodeView::Value(value) => {
+                out.u8(VALUE);
+                out.f64(value);
+            }
+            NodeView::Shares(&[Share { class, share: 1.0 }]) => {
+                out.u8(PURE);
+                out.u16(class);
+            }
+            NodeView::Shares(shares) => {
+                out.u8(SHARES);
+                out.list(shares, |out, share| {
+                    out.u16(share.class);
+                    out.f64(share.share);
+                });
+            }
+            NodeView::Split { feature, rule, missing_right } => {
+                let tag = if matches!(rule, Rule::Above(_)) { ABOVE } else { AMONG };
+                out.u8(tag + MISSING_RIGHT * u8::from(missing_right));
+                out.u32(feature);
+                match rule {
+                    Rule::Above(threshold) => out.f64(threshold),
+                    Rule::Among(codes) => out.list(codes.iter().copied(), Writer::u16),
+                }
+            }
+        }
+    }
+    out.0
+}
+
+fn read_forest(path: &Path) -> Result<ForestModel> {
+    let mut frames = FrameReader::open(path)?;
+    let mut head = frames.next_frame()?;
+    let kind = head.text()?;
+    if kind != KIND {
+        return Err(Error::data(format!("the file holds a model of kind {kind:?}, not a forest")));
+    }
+    let schema = head.schema()?;
+    let column = |head: &mut Reader<'_>| match head.u32()? {
+        column if (column as usize) < schema.columns.width() => Ok(column),
+        _ => Err(malformed("a column is out of range")),
+    };
+    let facts = Facts {
+        rows: head.u64()?,
+        out_of_bag_score: head.option(Reader::f64)?,
+        importances: head.list(|head| Ok((column(head)?, head.f64()?)))?,
+    };
+    let input =
+        |column| Input { column, categorical: schema.categories.contains_key(&(column as usize)) };
+    let inputs = head.list(|head| column(head).map(input))?;
+    let count = head.u32()?;
+    if count == 0 || !head.is_empty() || !inputs.is_sorted_by(|a, b| a.column < b.column) {
+        return Err(malformed("its description of the forest is not valid"));
+    }
+    let read = |_| read_tree(frames.next_frame()?, &schema, &inputs);
+    let trees = (0..count).map(read).collect::<Result<_>>()?;
+    frames.finish()?;
+    let ensemble = Ensemble::new(trees, inputs, schema.outputs());
+    Ok(ForestModel::new(schema.into(), ensemble, facts))
+}
+
+fn read_tree(mut frame: Reader<'_>, schema: &Schema, inputs: &[Input]) -> Result<Tree> {
+    let mut builder = TreeBuilder::new();
+    let has_shares = schema.outputs() > 2;
+    let class = |frame: &mut Reader<'_>| match frame.u16()? {
+        class if usize::from(class) < schema.outputs() => Ok(class),
+        _ => Err(malformed("a class is out of range")),
+    };
+    while !frame.is_empty() {
+        match frame.u8()? {
+            VALUE if !has_shares => builder.push(NodeView::Value(frame.f64()?)),
+            PURE if has_shares => {
+                builder.push(NodeView::Shares(&[Share { class: class(&mut frame)?, share: 1.0 }]))
+            }
+            SHARES if has_shares => {
+                let shares =
+                    frame.list(|frame| Ok(Share { class: class(frame)?, share: frame.f64()? }))?;
+                if shares.is_empty() || !shares.is_sorted_by(|a, b| a.class < b.class) {
+                    return Err(malformed("a leaf's classes are not in order"));
+                }
+                builder.push(NodeView::Shares(&shares));
+            }
+            tag => {
+                let feature = frame.u32()?;
+                let input = inputs
+                    .get(feature as usize)
+                    .ok_or_else(|| malformed("a feature is out of range"))?;
+                let rule = match (tag & !MISSING_RIGHT, input.categorical) {
+                    (ABOVE, false) => Rule::Above(frame.f64()?),
+                    (AMONG, true) => {
+                        let codes = frame.list(Reader::u16)?;
+                        let known = schema.categories[&(input.column as usize)].len();
+                        if !codes.is_sorted_by(|a, b| a < b)
+                            || codes.iter().any(|&c| usize::from(c) >= known)
+                        {
+                            return Err(malformed("a split's categories are not valid"));
+                        }
+                        Rule::Among(codes.into())
+                    }
+                    _ => return Err(malformed("a node does not suit its model or its feature")),
+                };
+                builder.push(NodeView::Split {
+                    feature,
+                    rule,
+                    missing_right: tag & MISSING_RIGHT != 0,
+                });
+            }
+        }
+    }
+    builder.finish()
+}

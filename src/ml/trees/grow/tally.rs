@@ -1,0 +1,59 @@
+//! What the splitter needs to know of a node's labels.
+
+/// One of a tree's rows, with what the histograms need of it close at hand.
+pub(in crate::ml::trees) trait Sample: Copy + Default + Send + Sync {
+    fn row(&self) -> u32;
+}
+
+/// The best place to cut a sequence of bins in two.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Cut {
+    /// How many bins go left.
+    pub left_bins: usize,
+    /// The fall in weight times impurity, in the tally's units.
+    pub gain: f64,
+    pub right_is_heavier: bool,
+}
+
+/// Counts the rows of one node in cells of a few integers ("lanes"), and judges cuts by them.
+///
+/// A histogram is one cell per bin, laid end to end.
+pub(super) trait Tally {
+    type Sample: Sample;
+    /// What one sample adds to a cell.
+    type Entry: Copy;
+
+    fn lanes(&self) -> usize;
+
+    fn entry(&self, sample: &Self::Sample) -> Self::Entry;
+
+    fn add(&self, cell: &mut [u64], entry: Self::Entry);
+
+    /// The cell of the whole node.
+    fn total(&self) -> &[u64];
+
+    /// The best cut of `bins`, none of them empty, that leaves `min_leaf` rows on each side.
+    /// Of equal cuts, the first.
+    fn best_cut(&self, histogram: &[u64], bins: &[u16], min_leaf: u64) -> Option<Cut>;
+
+    /// Appends a key for each of `bins`, such that good groupings are runs in the keys' order.
+    /// Returns whether the best grouping is sure to be one.
+    fn category_keys(&self, histogram: &[u64], bins: &[u16], keys: &mut Vec<f64>) -> bool;
+
+    /// The gain of a split is the purity of its parts less that of the whole.
+    fn purity(&self, cell: &[u64]) -> f64;
+
+    /// The gain of splitting the node until every part is pure.
+    fn impurity(&self, samples: &[Self::Sample]) -> f64;
+
+    /// What a gain of 1 is in the data's own units.
+    fn gain_unit(&self) -> f64;
+
+    /// The node's weight in the data's own units.
+    fn weight(&self) -> f64;
+
+    #[inline(always)]
+    fn cell<'a>(&self, histogram: &'a [u64], bin: u16) -> &'a [u64] {
+        &histogram[usize::from(bin) * self.lanes()..][..self.lanes()]
+    }
+}

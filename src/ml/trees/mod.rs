@@ -1,0 +1,21 @@
+//! Decision trees and random forests. docs/architecture.md explains how they are trained.
+
+mod binning;
+mod ensemble;
+mod estimators;
+mod file;
+mod grow;
+mod model;
+mod scoring;
+mod scoring_files;
+mod settings;
+mod text;
+mod train;
+mod tree;
+
+pub use estimators::{
+    DecisionTreeClassifier, DecisionTreeRegressor, RandomForestClassifier, RandomForestRegressor,
+};
+pub use model::{ForestModel, TrainingSummary};
+pub use settings::{ClassWeights, Impurity, MaxFeatures};
+pub use text::TreeText;

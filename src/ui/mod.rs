@@ -1,0 +1,5 @@
+//! Shows people what jobs are doing.
+
+mod progress;
+
+pub use progress::ProgressBar;

@@ -1,0 +1,14 @@
+//! Decision trees and random forests, through the public API.
+
+mod accuracy;
+mod bad_input;
+mod categories;
+mod determinism;
+mod hard_numbers;
+mod model_file;
+mod plain_twin;
+mod prediction;
+mod shapes;
+mod spark;
+mod support;
+mod weights;
