@@ -158,12 +158,10 @@ impl Input {
 
     /// Refuses what no parser of text could make sense of.
     pub fn check_is_text(&self) -> Result<()> {
-        if self.head()?.contains(&0) {
-            let message = "this is not a text file, or is UTF-16 without a byte order mark; \
-                           save it as UTF-8 text";
-            return Err(Error::file(&self.path, message));
-        }
-        Ok(())
+        let Some(zero) = memchr::memchr(0, &self.head()?) else { return Ok(()) };
+        let message = "a zero byte shows that this is not a text file, \
+                       or is UTF-16 without a byte order mark; save it as UTF-8 text";
+        Err(self.locate(Fault::at(self.start() + zero as u64, message)))
     }
 
     /// Replaces the contents of `bytes` with as much of `range` as the file has.

@@ -2,6 +2,8 @@
 
 #![allow(dead_code, reason = "each test file is a crate that uses only some of this")]
 
+pub mod files;
+
 use std::fmt::Debug;
 
 use proptest::test_runner::{Config, RngSeed};

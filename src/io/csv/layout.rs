@@ -57,11 +57,12 @@ impl Head {
             Some(false) => None,
             given => sample.header(given.is_some()),
         };
-        let first = header.map_or(0, |row| row + 1);
-        let columns = name_columns(&sample, header).map_err(|text| refuse(first - 1, text))?;
+        let first = header.map_or(0, |row| row + 1 + usize::from(sample.is_underline(row + 1)));
+        let bad_name = |message| refuse(header.unwrap_or(0), message);
+        let columns = name_columns(&sample, header).map_err(bad_name)?;
         let (positions, names): (Vec<_>, _) = columns.into_iter().unzip();
         let names =
-            ColumnNames::new(names).map_err(|error| refuse(first - 1, error.to_string()))?;
+            ColumnNames::new(names).map_err(|error| bad_name(error.to_string()))?;
 
         let start = if first < records.len() { records.offset_of(first, 0) } else { records.end() };
         let layout = Layout {

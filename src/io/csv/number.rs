@@ -1,9 +1,13 @@
 //! Numbers as people write them: with a decimal point or comma, and digits grouped or not.
 
+use std::slice;
+
 use super::records::Field;
 
 /// What may stand between groups of three digits, besides the mark that is not the decimal one.
 const GROUP_SEPARATORS: [&str; 6] = [" ", "'", "\u{a0}", "\u{2009}", "\u{2019}", "\u{202f}"];
+
+const CURRENCIES: [&str; 4] = ["$", "€", "£", "¥"];
 
 const MINUS_SIGN: &str = "\u{2212}";
 
@@ -34,10 +38,10 @@ impl Notation {
     /// Floats are correctly rounded. `nan` is no number.
     pub fn parse(self, text: &[u8]) -> Option<Number> {
         match self {
-            Self::Comma => plain(&respell(text, b',', b".")?),
+            Self::Comma => plain(&respell(text, b',', b'.')?),
             Self::PointOnly | Self::Unknown if text.contains(&b',') => None,
             Self::Unknown if text.contains(&b'.') => None,
-            _ => plain(text).or_else(|| plain(&respell(text, b'.', b",")?)),
+            _ => plain(text).or_else(|| plain(&respell(text, b'.', b',')?)),
         }
     }
 
@@ -104,23 +108,40 @@ pub(super) fn plain_float(text: &[u8]) -> Option<f64> {
     fast_float2::parse(text).ok().filter(|value: &f64| !value.is_nan())
 }
 
-/// Rewrites a number with an ASCII sign, a decimal point and no grouping. Groups must be regular.
-fn respell(text: &[u8], decimal: u8, grouping: &[u8]) -> Option<Vec<u8>> {
-    let (sign, mut rest) = match text {
-        [b'+' | b'-', rest @ ..] => (&text[..1], rest),
-        _ => text.strip_prefix(MINUS_SIGN.as_bytes()).map_or((&[][..], text), |rest| (b"-", rest)),
+/// Takes off a number's sign and currency symbol, and says whether it is negative.
+fn undress(text: &[u8]) -> (bool, &[u8]) {
+    let (is_negative, text) = match text {
+        // Accountants write -5 as (5) or 5-.
+        [b'-', rest @ ..] | [b'(', rest @ .., b')'] | [rest @ .., b'-'] => (true, rest),
+        [b'+', rest @ ..] => (false, rest),
+        _ => text.strip_prefix(MINUS_SIGN.as_bytes()).map_or((false, text), |rest| (true, rest)),
+    };
+    let without = |symbol: &str| {
+        text.strip_prefix(symbol.as_bytes()).or_else(|| text.strip_suffix(symbol.as_bytes()))
+    };
+    (is_negative, CURRENCIES.into_iter().find_map(without).map_or(text, <[u8]>::trim_ascii))
+}
+
+/// Rewrites a number as [`plain`] takes it. Groups of digits must be regular.
+fn respell(text: &[u8], decimal: u8, grouping: u8) -> Option<Vec<u8>> {
+    let (is_negative, text) = undress(text);
+    let (mut rest, exponent) = match text {
+        [percent @ .., b'%'] => (percent.trim_ascii(), &b"e-2"[..]),
+        _ => (text, &[][..]),
     };
     let digits = |text: &[u8]| text.iter().take_while(|byte| byte.is_ascii_digit()).count();
     let leading = digits(rest);
     if leading == 0 && rest.first() != Some(&decimal) && !rest.eq_ignore_ascii_case(b"inf") {
         return None;
     }
-    let mut plain = Vec::with_capacity(text.len());
-    plain.extend(sign.iter().chain(&rest[..leading]));
+    let mut plain = Vec::with_capacity(text.len() + 4);
+    plain.extend(is_negative.then_some(b'-'));
+    plain.extend(&rest[..leading]);
     let may_be_grouped = (1..=3).contains(&leading) && rest[0] != b'0';
     rest = &rest[leading..];
 
-    let mut separators = GROUP_SEPARATORS.iter().map(|s| s.as_bytes()).chain([grouping]);
+    let mut separators =
+        GROUP_SEPARATORS.iter().map(|s| s.as_bytes()).chain([slice::from_ref(&grouping)]);
     if may_be_grouped && let Some(separator) = separators.find(|&s| rest.starts_with(s)) {
         while let Some(group) = rest.strip_prefix(separator).filter(|group| digits(group) == 3) {
             plain.extend(&group[..3]);
@@ -128,7 +149,8 @@ fn respell(text: &[u8], decimal: u8, grouping: &[u8]) -> Option<Vec<u8>> {
         }
     }
     plain.extend(rest.iter().map(|&byte| if byte == decimal { b'.' } else { byte }));
-    (!rest.contains(&grouping[0])).then_some(plain)
+    plain.extend(exponent);
+    (!rest.contains(&grouping)).then_some(plain)
 }
 
 /// An integer of up to eight bytes, the first of which may be a minus or a space.

@@ -111,6 +111,13 @@ impl Sample {
         2 * self.filled(row) <= fullest && !is_index_and_one_name && !value(first).is_numeric()
     }
 
+    /// Whether there is such a row, with nothing but dashes in its several fields.
+    pub fn is_underline(&self, row: usize) -> bool {
+        row < self.records.len()
+            && self.records.width(row) > 1
+            && self.records.row(row).flatten().all(|&byte| byte == b'-')
+    }
+
     fn role(&self, row: usize) -> Role {
         // A file made by joining others repeats its header, which shows nothing.
         let differs = |&other: &usize| self.records.row(other).ne(self.records.row(row));

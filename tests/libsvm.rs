@@ -1,0 +1,164 @@
+//! The LIBSVM reader.
+
+mod support;
+
+use std::collections::BTreeMap;
+
+use firesteel::io::LibsvmFile;
+use firesteel::prelude::*;
+use proptest::prelude::*;
+use support::files::{TempFile, contexts, gzip, partitioned, shared_data};
+use support::{assert_error, seeded};
+
+#[derive(Debug, PartialEq)]
+struct Contents {
+    base: u32,
+    rows: Vec<(f64, Vec<f64>)>,
+    ignored: u64,
+}
+
+fn contents_of(file: &LibsvmFile) -> firesteel::Result<Contents> {
+    let points = file.points().collect()?;
+    assert!(points.iter().all(|point| point.features.size() == file.width()));
+    let rows = points.iter().map(|p| (p.label, p.features.to_array().to_vec())).collect();
+    Ok(Contents { base: file.index_base(), rows, ignored: file.ignored_entries() })
+}
+
+/// The contents, or the error, which must be the same for any partition count.
+#[track_caller]
+fn read(text: impl AsRef<[u8]>, options: LibsvmOptions) -> Result<Contents, String> {
+    let file = TempFile::new("data.svm", &text);
+    let read = |ctx: Context| contents_of(&ctx.read_libsvm_with(&file, &options)?);
+    let outcomes = contexts(text.as_ref().len()).map(|ctx| read(ctx).map_err(|e| e.to_string()));
+    let mut outcomes = Vec::from_iter(outcomes);
+    outcomes.dedup();
+    assert_eq!(outcomes.len(), 1, "{outcomes:#?}");
+    outcomes.remove(0)
+}
+
+fn scoring(base: u32, width: usize) -> [LibsvmOptions; 2] {
+    [false, true].map(|lazy| LibsvmOptions::new().index_base(base).width(width).streaming(lazy))
+}
+
+#[test]
+fn a_file_that_holds_index_zero_anywhere_counts_from_zero() {
+    let train = read("1 1:3\n1 0:1 2:5", LibsvmOptions::new()).unwrap();
+    assert_eq!(train.base, 0);
+    assert_eq!(train.rows, [(1.0, vec![0.0, 3.0, 0.0]), (1.0, vec![1.0, 0.0, 5.0])]);
+    for options in scoring(0, 3) {
+        assert_eq!(read("1 1:7", options).unwrap().rows, [(1.0, vec![0.0, 7.0, 0.0])]);
+    }
+}
+
+#[test]
+fn index_zero_against_base_one_names_the_cause() {
+    for options in scoring(1, 3) {
+        let message = read("1 1:7\n1 2:1 0:7", options).unwrap_err();
+        assert!(message.contains("line 2: index 0 shows that this file counts features from 0"));
+    }
+}
+
+#[test]
+fn a_given_width_pads_rows_and_counts_what_lies_beyond() {
+    let guessing_the_base = LibsvmOptions::new().width(5);
+    for options in scoring(1, 5).into_iter().chain([guessing_the_base]) {
+        let Contents { rows, ignored, .. } = read("0 2:1\n0 9:1", options).unwrap();
+        assert_eq!(rows, [(0.0, vec![0.0, 1.0, 0.0, 0.0, 0.0]), (0.0, vec![0.0; 5])]);
+        assert_eq!(ignored, 1);
+    }
+}
+
+#[test]
+fn a_second_streaming_pass_counts_nothing_twice() {
+    let file = TempFile::new("data.svm", "0 1:1 9:1\n".repeat(100_000));
+    let data = partitioned(2).read_libsvm_with(&file, &scoring(1, 5)[1]).unwrap();
+    assert_eq!(data.ignored_entries(), 0);
+    for _ in 0..2 {
+        assert_eq!((data.points().count().unwrap(), data.ignored_entries()), (100_000, 100_000));
+    }
+}
+
+#[test]
+fn comments_query_ids_and_spacing_are_skipped() {
+    let text = "\u{feff}# top\n+1 qid:7  1:2\t3:4 # note\r\n\n-1 qid:7";
+    for bytes in [text.into(), gzip(text)] {
+        let rows = read(bytes, LibsvmOptions::new()).unwrap().rows;
+        assert_eq!(rows, [(1.0, vec![2.0, 0.0, 4.0]), (-1.0, vec![0.0; 3])]);
+    }
+}
+
+#[test]
+fn unsorted_indices_are_sorted() {
+    assert_eq!(read("1 3:4 1:2", LibsvmOptions::new()).unwrap().rows, [(1.0, vec![2.0, 0.0, 4.0])]);
+}
+
+#[test]
+fn the_first_bad_line_is_named_with_its_cause() {
+    for (line, expected) in [
+        ("1 2:1 2:5", "index 2 is repeated"),
+        ("nan 1:1", "the label \"nan\" is not a finite number"),
+        ("1,2 1:1", "the label \"1,2\" is not a finite number"),
+        ("1 1:inf", "the value in \"1:inf\" is infinite"),
+        ("1 1:2x", "the value in \"1:2x\" is not a number"),
+        ("1 1:", "the value in \"1:\" is not a number"),
+        ("1 -1:2", "expected index:value, but found \"-1:2\""),
+        ("1 :2", "expected index:value"),
+        ("1 7", "expected index:value"),
+        ("1 99999999999999999999999:1", "beyond the limit of 2147483646"),
+    ] {
+        let message = read(format!("1 1:1\r\n\r\n{line}\nx"), LibsvmOptions::new()).unwrap_err();
+        assert!(message.contains("data.svm, line 3: ") && message.contains(expected), "{message}");
+    }
+}
+
+#[test]
+fn empty_files_and_bad_options_are_refused() {
+    let read = |options| partitioned(2).read_libsvm_with(TempFile::new("a", "# none\n"), &options);
+    assert_error(read(LibsvmOptions::new()), "the file has no rows");
+    assert_error(read(LibsvmOptions::new().index_base(2)), "index_base must be 0 or 1");
+    assert_error(read(LibsvmOptions::new().streaming(true)), "without index_base and width");
+}
+
+#[test]
+fn a_huge_index_takes_no_memory() {
+    let file = TempFile::new("data.svm", "1 1:1\n0 2000000000:2\n");
+    let points = partitioned(2).read_libsvm(file).unwrap().points().collect().unwrap();
+    assert_eq!(points[0].features.size(), 2_000_000_000);
+    assert_eq!(Vec::from_iter(points[1].features.actives()), [(1_999_999_999, 2.0)]);
+}
+
+#[test]
+#[ignore = "needs the shared data sets"]
+fn a9a_has_its_known_shape() {
+    for (name, rows, width) in [("a9a.train.libsvm", 32_561, 123), ("a9a.test.libsvm", 16_281, 122)]
+    {
+        let file = Context::new().unwrap().read_libsvm(shared_data(name)).unwrap();
+        assert_eq!((file.points().count().unwrap(), file.width()), (rows, width));
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn written_rows_are_read_back_exactly(
+        rows in prop::collection::vec(
+            (-9.0..9.0_f64, prop::collection::btree_map(0..12_usize, -1e9..1e9_f64, 0..12)),
+            1..12,
+        ),
+        partitions in 1..20_usize,
+    ) {
+        let line = |(label, entries): &(f64, BTreeMap<usize, f64>)| {
+            entries.iter().fold(label.to_string(), |line, (i, value)| format!("{line} {i}:{value}"))
+        };
+        let file = TempFile::new("data.svm", Vec::from_iter(rows.iter().map(line)).join("\n"));
+        let found = contents_of(&partitioned(partitions).read_libsvm(file).unwrap()).unwrap();
+
+        let indices = || rows.iter().flat_map(|(_, entries)| entries.keys().copied());
+        let features = indices().min().map_or(1, |i| i.min(1))..=indices().max().unwrap_or(0);
+        let expected = rows.iter().map(|(label, entries)| {
+            (*label, features.clone().map(|i| entries.get(&i).copied().unwrap_or(0.0)).collect())
+        });
+        prop_assert_eq!(found.rows, Vec::from_iter(expected));
+    }
+}
