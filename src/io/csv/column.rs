@@ -8,7 +8,8 @@ use arrow_array::{ArrayRef, ArrowPrimitiveType, BooleanArray, Int32Array, Primit
 use arrow_buffer::{BooleanBufferBuilder, NullBuffer};
 use foldhash::HashMap;
 
-use super::number::{Notation, Number, plain_float, short_integer};
+use super::number::{Notation, Number};
+use super::quick;
 use super::records::{Field, Records};
 use super::tally::{Markers, Tally, Type};
 use super::value::{Value, is_empty, is_marker, unquote};
@@ -81,7 +82,7 @@ impl Column {
     fn read_as(&self, to: Type, records: &Records, tally: &mut Tally) -> Result<ArrayRef, Misfit> {
         let array = match to {
             Type::Integer => {
-                self.primitives::<Int64Type>(records, tally, short_integer, |value| {
+                self.primitives::<Int64Type>(records, tally, quick::integer, |value| {
                     if let Value::Number(Number::Integer(integer)) = value {
                         Some(integer)
                     } else {
@@ -90,8 +91,8 @@ impl Column {
                 })?
             }
             Type::Float => {
-                let is_plain = self.notation.has_decimal_point();
-                let quick = |field: Field| is_plain.then(|| plain_float(field.trimmed()))?;
+                let mark = self.notation.decimal_mark();
+                let quick = |field: Field| quick::float(field, mark?);
                 self.primitives::<Float64Type>(records, tally, quick, |value| match value {
                     Value::Number(Number::Integer(integer)) => Some(integer as f64),
                     Value::Number(Number::Float(float)) => Some(float),
@@ -100,7 +101,7 @@ impl Column {
             }
             Type::Boolean => {
                 let convert = |value| if let Value::Boolean(b) = value { Some(b) } else { None };
-                let (values, nulls) = self.values(records, tally, plain_boolean, convert)?;
+                let (values, nulls) = self.values(records, tally, quick::boolean, convert)?;
                 Arc::new(BooleanArray::new(values.into(), nulls))
             }
             Type::Text(markers) => self.texts(records, markers, tally)?,
@@ -221,11 +222,6 @@ impl Markers {
                 Self::None => false,
             }
     }
-}
-
-fn plain_boolean(field: Field<'_>) -> Option<bool> {
-    let is = |word: &[u8]| field.trimmed().eq_ignore_ascii_case(word);
-    is(b"true").then_some(true).or_else(|| is(b"false").then_some(false))
 }
 
 /// A validity mask that costs nothing for the rows that are present.

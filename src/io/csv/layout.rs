@@ -16,7 +16,7 @@ use crate::table::{ColumnNames, TableBatch};
 const MAX_COLUMNS: usize = 200_000;
 
 /// The bounds on the text of one batch. The upper one limits each thread's scratch memory.
-const BATCH_TEXT_BYTES: Range<u64> = 128 << 10..8 << 20;
+const BATCH_TEXT_BYTES: Range<u64> = 128 << 10..12 << 20;
 
 /// Where a file's rows are, and how they divide into fields.
 #[derive(Clone)]
@@ -61,8 +61,7 @@ impl Head {
         let bad_name = |message| refuse(header.unwrap_or(0), message);
         let columns = name_columns(&sample, header).map_err(bad_name)?;
         let (positions, names): (Vec<_>, _) = columns.into_iter().unzip();
-        let names =
-            ColumnNames::new(names).map_err(|error| bad_name(error.to_string()))?;
+        let names = ColumnNames::new(names).map_err(|error| bad_name(error.to_string()))?;
 
         let start = if first < records.len() { records.offset_of(first, 0) } else { records.end() };
         let layout = Layout {

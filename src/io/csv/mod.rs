@@ -9,6 +9,7 @@
 mod column;
 mod layout;
 mod number;
+mod quick;
 mod records;
 mod sample;
 mod scan;
@@ -54,7 +55,7 @@ pub(super) fn read(context: &Context, input: Input, options: &ReadOptions) -> Re
     let scan = Scan {
         layout: &layout,
         columns: &Vec::from_iter(scanned.iter().map(|column| Column::clone(column))),
-        partitions: context.partitions_for(input.end() - layout.start, batch / 2, most),
+        partitions: context.partitions_for(input.end() - layout.start, batch, most),
         keep_drafts: !options.streaming,
     };
     let (partitions, tallies) = scan.run(context)?;

@@ -2,8 +2,6 @@
 
 use std::slice;
 
-use super::records::Field;
-
 /// What may stand between groups of three digits, besides the mark that is not the decimal one.
 const GROUP_SEPARATORS: [&str; 6] = [" ", "'", "\u{a0}", "\u{2009}", "\u{2019}", "\u{202f}"];
 
@@ -31,13 +29,19 @@ pub(super) enum Notation {
 }
 
 impl Notation {
-    pub fn has_decimal_point(self) -> bool {
-        matches!(self, Self::Point | Self::PointOnly)
+    pub fn decimal_mark(self) -> Option<u8> {
+        match self {
+            Self::Point | Self::PointOnly => Some(b'.'),
+            Self::Comma => Some(b','),
+            Self::Unknown => None,
+        }
     }
 
     /// Floats are correctly rounded. `nan` is no number.
     pub fn parse(self, text: &[u8]) -> Option<Number> {
         match self {
+            // Most words are refused at once. Only `inf` starts with a letter.
+            _ if matches!(text.first()?.to_ascii_lowercase(), b'a'..=b'h' | b'j'..=b'z') => None,
             Self::Comma => plain(&respell(text, b',', b'.')?),
             Self::PointOnly | Self::Unknown if text.contains(&b',') => None,
             Self::Unknown if text.contains(&b'.') => None,
@@ -151,28 +155,4 @@ fn respell(text: &[u8], decimal: u8, grouping: u8) -> Option<Vec<u8>> {
     plain.extend(rest.iter().map(|&byte| if byte == decimal { b'.' } else { byte }));
     plain.extend(exponent);
     (!rest.contains(&grouping)).then_some(plain)
-}
-
-/// An integer of up to eight bytes, the first of which may be a minus or a space.
-///
-/// All digits are converted at once, since a loop would mispredict its end in most fields.
-#[inline]
-pub(super) fn short_integer(field: Field<'_>) -> Option<i64> {
-    const EACH_BYTE: u64 = 0x0101_0101_0101_0101;
-    let (word, len) = field.word()?;
-    let negative = word as u8 == b'-';
-    let skipped = usize::from(negative | (word as u8 == b' '));
-    if len <= skipped {
-        return None;
-    }
-    // The last digit moves to the top byte, and zeros fill in for the digits before the first.
-    let digits = ((word ^ (0x30 * EACH_BYTE)) >> (8 * skipped)) << (64 - 8 * (len - skipped));
-    let above_nine = (digits.wrapping_add(0x76 * EACH_BYTE) | digits) & (0x80 * EACH_BYTE);
-    if above_nine != 0 || negative & (digits == 0) {
-        return None;
-    }
-    let pairs = (digits * 10 + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
-    let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
-    let value = ((fours * 10_000 + (fours >> 32)) & 0xffff_ffff) as i64;
-    Some(if negative { -value } else { value })
 }

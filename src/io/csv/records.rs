@@ -28,22 +28,15 @@ pub(super) struct Records {
 /// One field as it stands in the file, with any padding and quotes.
 #[derive(Clone, Copy)]
 pub(super) struct Field<'a> {
-    /// The field and whatever follows it, which is at least eight bytes.
-    onward: &'a [u8],
-    len: usize,
+    /// The field and whatever follows it, which is at least [`LANES`] bytes.
+    pub onward: &'a [u8],
+    pub len: usize,
 }
 
 impl<'a> Field<'a> {
     #[inline]
     pub fn trimmed(self) -> &'a [u8] {
         self.onward[..self.len].trim_ascii()
-    }
-
-    /// If the field has up to eight bytes: those, followed by arbitrary ones, and their number.
-    #[inline]
-    pub fn word(self) -> Option<(u64, usize)> {
-        let word = u64::from_le_bytes(*self.onward.first_chunk()?);
-        (self.len <= 8).then_some((word, self.len))
     }
 }
 

@@ -36,8 +36,8 @@ impl Sample {
     pub fn take(input: &Input, delimiter: Option<char>) -> Result<Self> {
         input.check_is_text()?;
         if let Some(delimiter) = delimiter {
-            if !delimiter.is_ascii() || matches!(delimiter, '"' | '\n' | '\r' | '\0') {
-                let rule = "an ASCII character other than a quote or a line end";
+            if !delimiter.is_ascii() || matches!(delimiter, '"' | '\n' | '\r' | '\0' | '0'..='9') {
+                let rule = "an ASCII character other than a digit, a quote or a line end";
                 return Err(Error::parameter("delimiter", rule, format!("{delimiter:?}")));
             }
             return Self::split_at(input, delimiter as u8);

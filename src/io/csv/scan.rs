@@ -84,7 +84,8 @@ impl Scan<'_> {
         let mut tallies = vec![Tally::default(); self.columns.len()];
         while start < stop {
             // Equal steps leave no small batch at the end.
-            let step = (stop - start) / (stop - start).div_ceil(self.layout.batch_bytes());
+            let (rest, batch) = (stop - start, self.layout.batch_bytes());
+            let step = rest / ((rest + batch / 2) / batch).max(1);
             let drafts = self.layout.read_batch(records, start..start + step, |records| {
                 let columns = self.columns.iter().zip(&mut tallies);
                 first_fault(columns.map(|(column, tally)| column.draft(records, tally)))
