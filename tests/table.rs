@@ -103,7 +103,7 @@ fn a_failed_write_leaves_the_old_file_and_nothing_else() {
     let file = TempFile::new("model", "old");
     let outcome = write_atomically(&file, |out| {
         out.write_all(&[0; 1 << 20]).unwrap();
-        Err(Error::Cancelled)
+        Err::<(), _>(Error::Cancelled)
     });
     assert_error(outcome, "cancelled");
     assert_eq!(fs::read_to_string(&file).unwrap(), "old");
