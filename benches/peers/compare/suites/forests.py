@@ -44,7 +44,7 @@ class Workload:
         if split.task == "classify":
             features, leaf = math.isqrt(split.features), 1
         else:
-            features, leaf = round(0.6 * split.features), 2
+            features, leaf = 6 * split.features // 10, 2
         return {
             "trees": self.trees,
             "max_depth": self.max_depth,
