@@ -46,10 +46,11 @@ fn rows_are_the_same_for_any_partition_count() {
 }
 
 #[test]
-fn row_groups_are_partitions_and_strings_are_dictionaries() {
+fn streamed_row_groups_are_partitions_and_strings_are_dictionaries() {
     let (ctx, file) = (Context::new().unwrap(), TempFile::new("a.parquet", sample()));
-    let table = ctx.read_parquet(&file).unwrap();
+    let table = ctx.read_table_with(&file, &ReadOptions::new().streaming(true)).unwrap();
     assert_eq!(table.num_partitions(), 3);
+    assert_eq!(table.count().unwrap(), ctx.read_parquet(&file).unwrap().count().unwrap());
     assert!(matches!(table.schema().field(2).data_type(), DataType::Dictionary(..)));
     assert_eq!(ctx.read_column_names(&file, &ReadOptions::new()).unwrap(), table.column_names());
     assert_eq!(table.describe().unwrap().columns[0].kind, None);

@@ -44,7 +44,7 @@ pub trait ReadFiles: sealed::Sealed {
         self.read_table_with(path, &ReadOptions::new().format(Format::Csv))
     }
 
-    /// Opens a Parquet file. Each action decodes it afresh, unless the table is cached.
+    /// Reads a Parquet file into memory.
     #[cfg(feature = "parquet")]
     fn read_parquet(&self, path: impl AsRef<Path>) -> Result<Table> {
         self.read_table_with(path, &ReadOptions::new().format(Format::Parquet))

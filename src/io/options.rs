@@ -74,10 +74,10 @@ impl ReadOptions {
         self
     }
 
-    /// Whether a CSV file is parsed anew by each action, in small partitions, instead of being
+    /// Whether the file is parsed anew by each action, in small partitions, instead of being
     /// held in memory. A bad value is then an error of the action. Default: false.
     ///
-    /// Opening the file still takes one pass, which is quick if all [`kinds`](Self::kinds) are given.
+    /// Opening a CSV file still takes one pass, which is quick if all [`kinds`](Self::kinds) are given.
     pub fn streaming(mut self, streaming: bool) -> Self {
         self.streaming = streaming;
         self

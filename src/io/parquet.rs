@@ -1,4 +1,4 @@
-//! Reads Parquet lazily. A partition is a run of row groups.
+//! Reads Parquet. Row groups are decoded in parallel.
 
 use std::fmt::Display;
 use std::io::BufReader;
@@ -54,7 +54,9 @@ pub(super) fn read(context: &Context, input: Input, options: &ReadOptions) -> Re
                 .map_err(|cause| unreadable(&input, cause))?;
         Ok(reader.map(move |batch| conform(&batch.map_err(|e| unreadable(&input, e))?, &schema)))
     });
-    Table::new(schema, batches, Some(input.path()))
+    let table = Table::new(schema, batches, Some(input.path()))?;
+    // A file is often one row group, which would leave all later work to one thread.
+    if options.streaming { Ok(table) } else { table.materialize() }
 }
 
 /// The file's metadata, set to decode strings as dictionaries, which is how most are stored.

@@ -2,6 +2,8 @@
 
 mod block;
 mod closeness;
+pub(crate) mod cpu;
+pub(crate) mod float;
 mod point;
 mod vector;
 

@@ -154,6 +154,14 @@ impl Table {
         parts.into_iter().map(|part| self.with_batches(part)).collect()
     }
 
+    /// The same rows in memory, spread evenly over as many partitions as suit their number.
+    #[cfg(feature = "parquet")]
+    pub(crate) fn materialize(self) -> Result<Self> {
+        let mut batches = self.collect()?;
+        batches.push(RecordBatch::new_empty(Arc::clone(&self.schema)));
+        Ok(Self { batches: Self::from_batches(self.context(), batches)?.batches, ..self })
+    }
+
     pub(crate) fn batches(&self) -> &Rdd<TableBatch> {
         &self.batches
     }

@@ -158,8 +158,7 @@ fn thresholds(name: &str) -> (Vec<f64>, Vec<f64>) {
 
 #[test]
 fn thresholds_match() {
-    for (ours, spark) in
-        ["thresholds_uniform", "thresholds_few"].map(thresholds) {
+    for (ours, spark) in ["thresholds_uniform", "thresholds_few"].map(thresholds) {
         assert_eq!(ours, spark);
     }
 }
@@ -192,6 +191,6 @@ fn categories_are_ordered_by_proportion() {
     let model = on_layouts(&column(&x), &y, |data| {
         DecisionTreeClassifier::new().max_depth(1).fit(data.categorical([0]))
     });
-    let shares = model.predict_matrix(&context(), &column(&[0.0, 1.0, 2.0])).unwrap().probabilities;
+    let shares = model.predict_matrix(&context(), column(&[0.0, 1.0, 2.0])).unwrap().probabilities;
     assert_eq!(shares.unwrap(), array![[0.8, 0.2], [0.0, 1.0], [0.0, 1.0]]);
 }

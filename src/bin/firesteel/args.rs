@@ -58,10 +58,10 @@ pub struct Dialect {
     #[arg(long, value_name = "CHAR", value_parser = parse_delimiter)]
     delimiter: Option<char>,
     /// Whether numbers are written like 1.234,5 [default: detected]
-    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    #[arg(long, value_name = "true|false")]
     decimal_comma: Option<bool>,
     /// Whether the first row names the columns [default: detected]
-    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    #[arg(long, value_name = "true|false")]
     header: Option<bool>,
 }
 

@@ -107,7 +107,7 @@ fn classification(metrics: &ClassificationMetrics) -> Value {
         "macro_f1": confusion.macro_average(|class| class.f1()),
         "weighted_f1": confusion.weighted_average(|class| class.f1()),
     });
-    if let (Ok(roc), Ok(pr)) = (metrics.roc_auc(), metrics.pr_auc()) {
+    if let Ok((roc, pr)) = metrics.areas() {
         value["roc_auc"] = roc.into();
         value["pr_auc"] = pr.into();
     }

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use arrow_array::RecordBatch;
 use arrow_buffer::ScalarBuffer;
-use ndarray::ArrayView1;
 use serde::{Deserialize, Serialize};
 
 use super::{Schema, Unseen};
@@ -39,18 +38,14 @@ impl Features {
         if schema.categories.is_empty() {
             return Ok(Self::Rows(rows.clone()));
         }
-        let mut encode = |row: VectorView<'_>| {
-            let is_numeric = |(column, _): &(usize, f64)| !schema.categories.contains_key(column);
-            let mut entries: Vec<_> = row.nonzeros().filter(is_numeric).collect();
-            for (&column, levels) in &schema.categories {
-                entries.push((column, levels.encode_value(row.get(column), unseen.of(column))));
-            }
-            entries.sort_by_key(|&(column, _)| column);
-            entries.into_iter().map(|(column, value)| (column as u32, value)).unzip()
-        };
-        let coded: Vec<(Vec<u32>, Vec<f64>)> = rows.rows().map(&mut encode).collect();
-        let views = coded.iter().map(|(indices, values)| VectorView::Sparse { indices, values });
-        Ok(Self::Rows(RowBlock::pack(rows.width(), views)))
+        Ok(Self::Rows(schema.encode_rows(rows, unseen)))
+    }
+
+    fn height(&self) -> usize {
+        match self {
+            Self::Rows(block) => block.height(),
+            Self::Columns(columns) => columns.first().map_or(0, |column| column.len()),
+        }
     }
 
     pub fn width(&self) -> usize {
@@ -68,12 +63,21 @@ impl Features {
         }
     }
 
-    /// One column of features that are not sparse.
-    pub fn column(&self, column: usize) -> ArrayView1<'_, f64> {
+    /// As many values of `column` as `buffer` is long, from row `first` on. They are copied to
+    /// `buffer` only if they are not already side by side. The features must not be sparse.
+    #[inline(always)]
+    pub fn run<'a>(&'a self, column: usize, first: usize, buffer: &'a mut [f64]) -> &'a [f64] {
         match self {
-            Self::Rows(RowBlock::Dense(array)) => array.column(column),
+            Self::Columns(columns) => &columns[column][first..][..buffer.len()],
+            Self::Rows(RowBlock::Dense(array)) => {
+                let (all, width) =
+                    (array.as_slice().expect("dense blocks are row-major"), array.ncols());
+                for (row, value) in buffer.iter_mut().enumerate() {
+                    *value = all[(first + row) * width + column];
+                }
+                buffer
+            }
             Self::Rows(RowBlock::Sparse(_)) => unreachable!("sparse features are read by row"),
-            Self::Columns(columns) => ArrayView1::from(&columns[column][..]),
         }
     }
 
@@ -87,16 +91,28 @@ impl Features {
             }
             return;
         }
-        let mut buffer = Vec::new();
-        for index in 0..self.width() {
-            let column = self.column(index);
-            let values = column.as_slice().unwrap_or_else(|| {
-                buffer.clear();
-                buffer.extend((0..column.len()).map(|row| column[row]));
-                &buffer
-            });
-            visit(index, 0, values);
+        let mut buffer = vec![0.0; self.height()];
+        for column in 0..self.width() {
+            visit(column, 0, self.run(column, 0, &mut buffer));
         }
+    }
+}
+
+impl Schema {
+    /// `rows`, which have the right width, with codes in their categorical columns.
+    pub fn encode_rows(&self, rows: &RowBlock, unseen: &mut UnseenCounts) -> RowBlock {
+        let mut encode = |row: VectorView<'_>| {
+            let is_numeric = |(column, _): &(usize, f64)| !self.categories.contains_key(column);
+            let mut entries: Vec<_> = row.nonzeros().filter(is_numeric).collect();
+            for (&column, levels) in &self.categories {
+                entries.push((column, levels.encode_value(row.get(column), unseen.of(column))));
+            }
+            entries.sort_by_key(|&(column, _)| column);
+            entries.into_iter().map(|(column, value)| (column as u32, value)).unzip()
+        };
+        let coded: Vec<(Vec<u32>, Vec<f64>)> = rows.rows().map(&mut encode).collect();
+        let views = coded.iter().map(|(indices, values)| VectorView::Sparse { indices, values });
+        RowBlock::pack(rows.width(), views)
     }
 }
 

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::checks;
+use crate::linalg::float::ordered_bits;
 use crate::{Error, Result};
 
 /// The exact areas under the ROC and precision-recall curves.
@@ -78,9 +79,7 @@ impl BinaryMetrics {
     /// The area under the ROC curve: the chance that a positive row outscores a negative one, with
     /// ties counting half. It is an error unless both classes occur.
     pub fn roc_auc(&self) -> Result<f64> {
-        let (curve, all) = self.curve()?;
-        let rates = |at: &Flagged| (at.negatives / all.negatives, at.positives / all.positives);
-        Ok(trapezoids((0.0, 0.0), curve.iter().map(rates)))
+        Ok(self.areas()?.0)
     }
 
     /// The area under the precision-recall curve. It is an error unless both classes occur.
@@ -88,38 +87,44 @@ impl BinaryMetrics {
     /// As in Spark, it is a sum of trapezoids that starts at the precision of the highest score.
     /// That is not scikit-learn's average precision.
     pub fn pr_auc(&self) -> Result<f64> {
-        let (curve, all) = self.curve()?;
-        let precision = |at: &Flagged| at.positives / (at.positives + at.negatives);
-        let points = curve.iter().map(|at| (at.positives / all.positives, precision(at)));
-        Ok(trapezoids((0.0, precision(&curve[0])), points))
+        Ok(self.areas()?.1)
     }
 
-    /// One point per distinct score, from the highest down, and the totals.
-    fn curve(&self) -> Result<(Vec<Flagged>, Flagged)> {
+    /// [`roc_auc`](Self::roc_auc) and [`pr_auc`](Self::pr_auc), for the price of one sort.
+    pub fn areas(&self) -> Result<(f64, f64)> {
         if self.rows.iter().any(|row| row.score.is_nan()) {
             return Err(Error::data("the area under a curve is undefined, since a score is NaN"));
         }
         let mut rows = self.rows.clone();
         // Ordering ties by weight makes even the rounding independent of the order of the rows.
-        rows.sort_unstable_by(|a, b| {
-            b.score.total_cmp(&a.score).then_with(|| a.signed_weight.total_cmp(&b.signed_weight))
-        });
-        let mut flagged = Flagged::default();
-        let mut curve = Vec::new();
-        for tie in rows.chunk_by(|a, b| a.score == b.score) {
-            for row in tie {
-                flagged.positives += row.signed_weight.max(0.0);
-                flagged.negatives -= row.signed_weight.min(0.0);
-            }
-            curve.push(flagged);
-        }
-        if flagged.positives == 0.0 || flagged.negatives == 0.0 {
-            let absent = if flagged.positives == 0.0 { "positive" } else { "negative" };
+        let key = |row: &Scored| {
+            u128::from(!ordered_bits(row.score)) << 64 | u128::from(row.signed_weight.to_bits())
+        };
+        rows.sort_unstable_by_key(key);
+
+        // One point per distinct score, from the highest down.
+        let curve = || {
+            rows.chunk_by(|a, b| a.score == b.score).scan(Flagged::default(), |flagged, tie| {
+                for row in tie {
+                    flagged.positives += row.signed_weight.max(0.0);
+                    flagged.negatives -= row.signed_weight.min(0.0);
+                }
+                Some(*flagged)
+            })
+        };
+        let (first, all) = (curve().next().unwrap_or_default(), curve().last().unwrap_or_default());
+        if all.positives == 0.0 || all.negatives == 0.0 {
+            let absent = if all.positives == 0.0 { "positive" } else { "negative" };
             return Err(Error::data(format!(
                 "the area under a curve needs both classes, but no row is {absent}"
             )));
         }
-        Ok((curve, flagged))
+        let recall = |at: Flagged| at.positives / all.positives;
+        let precision = |at: Flagged| at.positives / (at.positives + at.negatives);
+        Ok((
+            trapezoids((0.0, 0.0), curve().map(|at| (at.negatives / all.negatives, recall(at)))),
+            trapezoids((0.0, precision(first)), curve().map(|at| (recall(at), precision(at)))),
+        ))
     }
 }
 

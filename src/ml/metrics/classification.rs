@@ -145,6 +145,11 @@ impl ClassificationMetrics {
         self.ranking()?.pr_auc()
     }
 
+    /// Both areas, for the price of one. See [`BinaryMetrics::areas`].
+    pub fn areas(&self) -> Result<(f64, f64)> {
+        self.ranking()?.areas()
+    }
+
     fn ranking(&self) -> Result<&BinaryMetrics> {
         self.ranking.as_ref().ok_or_else(|| {
             let classes = self.confusion.class_names().len();

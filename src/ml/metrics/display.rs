@@ -23,16 +23,12 @@ impl Display for RegressionMetrics {
 
 impl Display for ClassificationMetrics {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let scores = [
-            ("accuracy", Ok(self.accuracy())),
-            ("log loss", Ok(self.log_loss())),
-            ("ROC area", self.roc_auc()),
-            ("PR area", self.pr_auc()),
-        ];
-        let defined = |(name, score): (&str, crate::Result<f64>)| {
-            Some(vec![name.to_owned(), fixed(score.ok()?)])
-        };
-        let summary = align(&Vec::from_iter(scores.into_iter().filter_map(defined)), 1);
+        let mut scores = vec![("accuracy", self.accuracy()), ("log loss", self.log_loss())];
+        if let Ok((roc, pr)) = self.areas() {
+            scores.extend([("ROC area", roc), ("PR area", pr)]);
+        }
+        let line = |(name, score): (&str, f64)| vec![name.to_owned(), fixed(score)];
+        let summary = align(&Vec::from_iter(scores.into_iter().map(line)), 1);
         write!(f, "{summary}\n\n{}\n\n{}", class_table(self.confusion()), self.confusion())
     }
 }

@@ -2,9 +2,18 @@
 
 use std::ops::Range;
 
-use super::tree::{Cursor, Input, Inputs, NodeView, Tile, Tree};
+use rayon::prelude::*;
+
+use super::grow::Bag;
+use super::tree::{Cursor, Input, Inputs, NodeView, PANEL, Tile, Tree, Walk};
+use crate::Context;
 use crate::linalg::VectorView;
 use crate::ml::data::Features;
+
+/// A tile should stay in the L2 cache, and be tall enough to repay fetching each tree.
+const TILE_BYTES: usize = 256 << 10;
+/// The fewest rows that are worth handing to another thread.
+const MIN_SHARE: usize = 256;
 
 #[derive(Clone)]
 pub(in crate::ml) struct Ensemble {
@@ -35,9 +44,9 @@ impl Ensemble {
             trees.iter_mut().for_each(|tree| tree.renumber(&numbers));
         }
 
-        // A tile should stay in the L1 or L2 cache, and be tall enough to repay fetching each tree.
-        let tile_bytes: usize = std::env::var("TILE").map_or(128, |v| v.parse().unwrap()) << 10;
-        let tile_rows = (tile_bytes / (8 * (used.len() + 1))).clamp(16, 4096).next_multiple_of(8);
+        // Wide rows may take more, up to a point, since a short tile leaves the processor idle.
+        let rows_in = |bytes: usize| bytes / (size_of::<u64>() * (used.len() + 1));
+        let tile_rows = rows_in(TILE_BYTES).max(rows_in(16 * TILE_BYTES).clamp(PANEL, 128));
         Self { trees, inputs: Inputs::new(used), outputs, tile_rows }
     }
 
@@ -66,59 +75,93 @@ impl Ensemble {
     }
 
     /// The mean of the trees' leaves for each row, `outputs` numbers a row.
-    pub(super) fn predict(&self, features: &Features, height: usize) -> Vec<f64> {
-        let all = |_, rows: Range<usize>, cursors: &mut Vec<Cursor>| {
-            cursors.extend((0..rows.len() as u32).map(Cursor::at_root));
+    ///
+    /// A small file is one block, yet a large forest may take long over it. So the rows are shared
+    /// out here too; a row's sum does not depend on its company.
+    pub(super) fn predict(
+        &self,
+        context: &Context,
+        features: &Features,
+        height: usize,
+    ) -> Vec<f64> {
+        let mut sums = vec![0.0; height * self.outputs];
+        let share = height.div_ceil(context.threads()).max(MIN_SHARE).next_multiple_of(PANEL);
+        let predict = |(index, sums): (usize, &mut [f64])| {
+            let rows = index * share..index * share + sums.len() / self.outputs;
+            self.for_each_tile(features, rows, sums, |tile, rows, walk, sums| {
+                for tree in &self.trees {
+                    tree.route_all(tile, rows.len(), walk, |row, leaf| {
+                        add_leaf(&mut sums[row * self.outputs..], leaf)
+                    });
+                }
+                sums.chunks_exact_mut(self.outputs)
+                    .for_each(|sums| average(sums, self.trees.len()));
+            });
         };
-        let mut sums = self.sum_leaves(features, height, all, |_| {});
-        sums.chunks_exact_mut(self.outputs).for_each(|sums| average(sums, self.trees.len()));
+        if height <= share {
+            predict((0, &mut sums));
+        } else {
+            context.install(|| {
+                sums.par_chunks_mut(share * self.outputs).enumerate().for_each(predict)
+            });
+        }
         sums
     }
 
-    /// Like [`predict`](Self::predict), but `choose(tree, rows, cursors)` says which of `rows` a
-    /// tree votes on, counting from their first. Calls `emit` for each row that got a vote.
-    pub(super) fn predict_chosen(
+    /// Predicts each row by the trees whose bags lack it, and calls `emit` if there are any.
+    /// The rows of `features` are `rows` of the training set.
+    pub(super) fn predict_out_of_bag(
         &self,
         features: &Features,
-        height: usize,
-        choose: impl Fn(usize, Range<usize>, &mut Vec<Cursor>),
+        rows: Range<u32>,
+        bags: &[Bag],
         mut emit: impl FnMut(usize, &[f64]),
     ) {
-        let mut votes = vec![0; height];
-        let mut sums = self.sum_leaves(features, height, choose, |row| votes[row] += 1);
-        for (row, sums) in sums.chunks_exact_mut(self.outputs).enumerate() {
-            if votes[row] > 0 {
-                average(sums, votes[row]);
-                emit(row, sums);
-            }
-        }
-    }
-
-    /// Leaves are added in the order of the trees, so a row's sum does not depend on its company.
-    fn sum_leaves(
-        &self,
-        features: &Features,
-        height: usize,
-        choose: impl Fn(usize, Range<usize>, &mut Vec<Cursor>),
-        mut count_vote: impl FnMut(usize),
-    ) -> Vec<f64> {
-        let outputs = self.outputs;
-        let mut sums = vec![0.0; height * outputs];
-        let tile_rows = height.div_ceil(height.div_ceil(self.tile_rows).max(1)).max(1);
-        let mut tile = Tile::new(&self.inputs, tile_rows);
-        let (mut cursors, mut scratch) = (Vec::new(), Vec::new());
-        for (first, sums) in (0..).step_by(tile_rows).zip(sums.chunks_mut(tile_rows * outputs)) {
-            let rows = first..height.min(first + tile_rows);
-            tile.load(features, rows.clone());
-            for (index, tree) in self.trees.iter().enumerate() {
-                choose(index, rows.clone(), &mut cursors);
-                tree.route(&tile, &mut cursors, &mut scratch, |row, leaf| {
-                    add_leaf(&mut sums[row * outputs..], leaf);
-                    count_vote(first + row);
+        let mut sums = vec![0.0; rows.len() * self.outputs];
+        self.for_each_tile(features, 0..rows.len(), &mut sums, |tile, within, walk, sums| {
+            let (first, end) = (rows.start + within.start as u32, rows.start + within.end as u32);
+            let mut votes = vec![0; within.len()];
+            for (tree, bag) in self.trees.iter().zip(bags) {
+                bag.select(
+                    first..end,
+                    false,
+                    |row, _| Cursor::at_root(tile, row - first),
+                    &mut walk.chosen,
+                );
+                tree.route_chosen(tile, walk, |row, leaf| {
+                    add_leaf(&mut sums[row * self.outputs..], leaf);
+                    votes[row] += 1;
                 });
             }
+            for ((row, sums), votes) in
+                (first..).zip(sums.chunks_exact_mut(self.outputs)).zip(votes)
+            {
+                if votes > 0 {
+                    average(sums, votes);
+                    emit(row as usize, sums);
+                }
+            }
+        });
+    }
+
+    /// Loads `rows` a tile at a time, and calls `visit` with the tile, its rows and their `sums`.
+    fn for_each_tile(
+        &self,
+        features: &Features,
+        rows: Range<usize>,
+        sums: &mut [f64],
+        mut visit: impl FnMut(&Tile<'_>, Range<usize>, &mut Walk, &mut [f64]),
+    ) {
+        let tiles = rows.len().div_ceil(self.tile_rows).max(1);
+        let height = rows.len().div_ceil(tiles).max(1).next_multiple_of(PANEL);
+        let (mut tile, mut walk) = (Tile::new(&self.inputs, height), Walk::default());
+        for (first, sums) in
+            rows.clone().step_by(height).zip(sums.chunks_mut(height * self.outputs))
+        {
+            let rows = first..rows.end.min(first + height);
+            tile.load(features, rows.clone());
+            visit(&tile, rows, &mut walk, sums);
         }
-        sums
     }
 }
 

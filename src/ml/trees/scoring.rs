@@ -38,11 +38,15 @@ impl ForestModel {
         let matrix = features.into();
         let ((height, width), outputs) = (matrix.shape()?, self.schema.outputs());
         self.schema.check_width(width)?;
-        let step = matrix.block_height().min(height.div_ceil(context.threads()).max(64));
+        let step = 16 * matrix.block_height();
         let (mut all, mut values) = (vec![0.0; height * outputs], vec![0.0; height]);
         let predict = |(index, (all, values)): (usize, (&mut [f64], &mut [f64]))| {
             let block = matrix.block(index * step..index * step + values.len());
-            all.copy_from_slice(&self.outputs_of_rows(&block, &mut UnseenCounts::default())?);
+            all.copy_from_slice(&self.outputs_of_rows(
+                context,
+                &block,
+                &mut UnseenCounts::default(),
+            )?);
             values
                 .iter_mut()
                 .zip(all.chunks_exact(outputs))
@@ -62,11 +66,12 @@ impl ForestModel {
     /// Lazily [`predict`](Self::predict)s each vector.
     #[track_caller]
     pub fn predict_rdd(&self, vectors: &Rdd<Vector>) -> Rdd<f64> {
-        let model = self.clone();
+        let (model, context) = (self.clone(), vectors.context().clone());
         vectors.map_batches("predict", move |vectors| {
             let mut values = Vec::with_capacity(vectors.len());
             for block in RowBlock::pack_vectors(vectors) {
-                let outputs = model.outputs_of_rows(&block, &mut UnseenCounts::default())?;
+                let outputs =
+                    model.outputs_of_rows(&context, &block, &mut UnseenCounts::default())?;
                 values.extend(
                     outputs
                         .chunks_exact(model.schema.outputs())
@@ -82,13 +87,14 @@ impl ForestModel {
     #[track_caller]
     pub fn predict_table(&self, table: &Table) -> Result<Table> {
         let (model, bound) = (self.clone(), self.schema.bind(table)?);
-        let origin = table.origin().map(Path::to_owned);
+        let (context, origin) = (table.context().clone(), table.origin().map(Path::to_owned));
         let added = self.schema.prediction_fields().into_iter().map(Arc::new);
         let fields: Vec<_> = table.schema().fields().iter().cloned().chain(added).collect();
         let schema = Arc::new(arrow_schema::Schema::new(fields));
         let wider = Arc::clone(&schema);
         let batches = table.batches().try_map_ref("predict", move |TableBatch(batch)| {
-            let outputs = model.outputs_of_batch(&bound, batch, &mut UnseenCounts::default());
+            let outputs =
+                model.outputs_of_batch(&context, &bound, batch, &mut UnseenCounts::default());
             let outputs = outputs.map_err(|error| error.in_file(origin.as_deref()))?;
             let columns = [batch.columns(), &model.schema.prediction_columns(&outputs)].concat();
             RecordBatch::try_new(Arc::clone(&wider), columns).map(TableBatch).map_err(arrow_error)
@@ -102,7 +108,8 @@ impl ForestModel {
         let start = |_| (Metrics::empty(self.schema.class_names()), UnseenCounts::default(), 0);
         let add = |(metrics, unseen, strangers): &mut (Metrics, UnseenCounts, u64),
                    block: Examples| {
-            let outputs = self.ensemble.predict(&block.features, block.labels.len());
+            let outputs =
+                self.ensemble.predict(data.context(), &block.features, block.labels.len());
             for (row, outputs) in outputs.chunks_exact(self.schema.outputs()).enumerate() {
                 metrics.add(
                     block.labels[row],
@@ -133,32 +140,37 @@ impl ForestModel {
     }
 
     fn outputs_of_vector(&self, vector: &Vector) -> Result<Vec<f64>> {
+        self.schema.check_width(vector.size())?;
         if self.schema.categories.is_empty() {
-            self.schema.check_width(vector.size())?;
             return Ok(self.ensemble.predict_one(vector.view()));
         }
+        let mut unseen = UnseenCounts::default();
         let row = RowBlock::pack(vector.size(), std::iter::once(vector.view()));
-        self.outputs_of_rows(&row, &mut UnseenCounts::default())
+        let row = self.schema.encode_rows(&row, &mut unseen);
+        unseen.check(&self.schema, self.unseen)?;
+        Ok(self.ensemble.predict_one(row.row(0)))
     }
 
     pub(super) fn outputs_of_rows(
         &self,
+        context: &Context,
         rows: &RowBlock,
         unseen: &mut UnseenCounts,
     ) -> Result<Vec<f64>> {
         let features = Features::of_rows(&self.schema, rows, unseen)?;
         unseen.check(&self.schema, self.unseen)?;
-        Ok(self.ensemble.predict(&features, rows.height()))
+        Ok(self.ensemble.predict(context, &features, rows.height()))
     }
 
     pub(super) fn outputs_of_batch(
         &self,
+        context: &Context,
         bound: &[usize],
         batch: &RecordBatch,
         unseen: &mut UnseenCounts,
     ) -> Result<Vec<f64>> {
         let features = Features::of_batch(&self.schema, bound, batch, unseen)?;
         unseen.check(&self.schema, self.unseen)?;
-        Ok(self.ensemble.predict(&features, batch.num_rows()))
+        Ok(self.ensemble.predict(context, &features, batch.num_rows()))
     }
 }

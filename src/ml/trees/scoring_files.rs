@@ -55,7 +55,7 @@ impl ForestModel {
         keep: &[String],
         out: &mut dyn Write,
     ) -> Result<Written> {
-        let (path, model) = (path.as_ref(), self.clone());
+        let (path, model, threads) = (path.as_ref(), self.clone(), context.clone());
         if Format::of(path)? == Format::Libsvm {
             if let [name, ..] = keep {
                 return Err(Error::file(
@@ -67,7 +67,7 @@ impl ForestModel {
                 .read_libsvm_with(path, &self.schema.libsvm_options(path)?.streaming(true))?;
             let lines = file.blocks().try_map_ref("predict", move |block| {
                 let mut unseen = UnseenCounts::default();
-                let outputs = model.outputs_of_rows(&block.rows, &mut unseen)?;
+                let outputs = model.outputs_of_rows(&threads, &block.rows, &mut unseen)?;
                 Ok(Lines {
                     text: model.schema.csv_lines(&[], &outputs),
                     rows: block.labels.len() as u64,
@@ -87,7 +87,7 @@ impl ForestModel {
         let kept = keep.iter().map(|name| table.column_index(name)).collect::<Result<Vec<_>>>()?;
         let lines = table.batches().try_map_ref("predict", move |batch| {
             let mut unseen = UnseenCounts::default();
-            let outputs = model.outputs_of_batch(&bound, &batch.0, &mut unseen)?;
+            let outputs = model.outputs_of_batch(&threads, &bound, &batch.0, &mut unseen)?;
             let kept = kept
                 .iter()
                 .map(|&index| texts(batch.0.column(index)))

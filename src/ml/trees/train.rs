@@ -7,12 +7,12 @@ use super::ensemble::Ensemble;
 use super::grow::{Bag, Classes, Grown, Target, Values, grow};
 use super::model::Facts;
 use super::settings::Settings;
-use super::tree::{Cursor, Input};
+use super::tree::Input;
 use super::{ClassWeights, ForestModel, TrainingSummary};
 use crate::engine::random::Key;
 use crate::engine::slice_bounds;
 use crate::ml::Metrics;
-use crate::ml::data::{Features, Levels, Schema, TrainingSet};
+use crate::ml::data::{Levels, Schema, TrainingSet};
 use crate::{Context, Error, Result};
 
 /// A node's histogram has a cell for each bin and class. This many take 1 GiB.
@@ -21,9 +21,8 @@ const MAX_CELLS: usize = 1 << 27;
 pub(super) fn train(settings: &Settings, data: TrainingSet) -> Result<ForestModel> {
     settings.check()?;
     let (data, notices) = data.encode_for_training(settings.task)?;
-    let binned = Binned::new(&data, settings.max_bins, settings.seed)?;
     let (context, schema) = (data.context().clone(), Arc::clone(&data.schema));
-    drop(data);
+    let binned = Binned::new(data, settings.max_bins, settings.seed)?;
     check_histogram_size(&binned, &schema)?;
 
     let weights = match (&settings.class_weights, &schema.classes) {
@@ -97,24 +96,25 @@ impl Forest<'_> {
     fn score_out_of_bag(&self, ensemble: &Ensemble, schema: &Schema) -> Result<Option<Metrics>> {
         let Binned { labels, weights, .. } = self.binned;
         // The tasks depend on the rows alone, so the sums come out the same for any partitioning.
-        let tasks = labels.len().div_ceil(1024).min(64);
+        let tasks = labels.len().div_ceil(2048).min(64);
         let chunk = self.binned.rows_per_block();
         let parts = self.context.run_tasks("score out of bag", tasks, |task| {
             let rows = slice_bounds(labels.len() as u64, tasks, task);
             let mut metrics = Metrics::empty(schema.class_names());
             for start in (rows.start as usize..rows.end as usize).step_by(chunk) {
-                let end = (start + chunk).min(rows.end as usize);
-                let features = Features::Rows(self.binned.decode(start as u32..end as u32));
-                let left_out =
-                    |tree: usize, rows: std::ops::Range<usize>, cursors: &mut Vec<Cursor>| {
-                        let (first, end) = ((start + rows.start) as u32, (start + rows.end) as u32);
-                        let cursor = |row, _| Cursor::at_root(row - first);
-                        self.bags[tree].select(first..end, |_, count| count == 0, cursor, cursors);
-                    };
-                ensemble.predict_chosen(&features, end - start, left_out, |row, outputs| {
-                    let weight = weights.as_ref().map_or(1.0, |weights| weights[start + row]);
-                    metrics.add(labels[start + row], outputs, weight);
-                });
+                let rows = start as u32..(start + chunk).min(rows.end as usize) as u32;
+                ensemble.predict_out_of_bag(
+                    &self.binned.decode(rows.clone()),
+                    rows,
+                    &self.bags,
+                    |row, outputs| {
+                        metrics.add(
+                            labels[row],
+                            outputs,
+                            weights.as_ref().map_or(1.0, |weights| weights[row]),
+                        );
+                    },
+                );
             }
             Ok(metrics)
         })?;

@@ -8,7 +8,7 @@ from typing import TypeVar
 T = TypeVar("T")
 
 # No repeat starts once this much has been spent. Warming up is a small part of so long a time.
-BUDGET_SECONDS = 4
+BUDGET_SECONDS = 6
 
 
 def best_of(repeats: int, work: Callable[[], T], limit_seconds: float = 0) -> tuple[float, T]:

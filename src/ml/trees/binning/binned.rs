@@ -1,12 +1,14 @@
 //! The training set as the grower sees it.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 use std::sync::Arc;
 
-use ndarray::Array2;
+use arrow_buffer::ScalarBuffer;
 
-use super::SparseBins;
+use super::{BinMatrix, SparseBins};
 use crate::linalg::{BLOCK_BYTES, Csr, RowBlock};
+use crate::ml::data::Features;
 
 /// The bin of missing values, in every feature.
 pub(in crate::ml::trees) const MISSING: u16 = 0;
@@ -43,26 +45,11 @@ impl Feature {
 
     /// A value that every split sends the same way as all values of `bin`.
     fn value_of(&self, bin: u16) -> f64 {
-        if bin == MISSING { f64::NAN } else { self.cuts[usize::from(bin)] }
-    }
-}
-
-/// Bins in row-major order. A deep node's rows are scattered, and this way each costs one cache
-/// line for all features, not one per feature.
-pub(in crate::ml::trees) struct BinMatrix<B> {
-    pub bins: Vec<B>,
-    /// The feature in each column.
-    pub features: Vec<u32>,
-}
-
-impl<B> BinMatrix<B> {
-    pub fn width(&self) -> usize {
-        self.features.len()
+        select_unpredictable(bin == MISSING, f64::NAN, self.cuts[usize::from(bin)])
     }
 
-    #[inline(always)]
-    pub fn row(&self, row: u32) -> &[B] {
-        &self.bins[row as usize * self.width()..][..self.width()]
+    fn values_of(&self, bins: &[impl Copy + Into<u16>]) -> ScalarBuffer<f64> {
+        Vec::from_iter(bins.iter().map(|&bin| self.value_of(bin.into()))).into()
     }
 }
 
@@ -87,22 +74,22 @@ impl Binned {
     /// How many rows to [`decode`](Self::decode) at a time.
     pub fn rows_per_block(&self) -> usize {
         let stored = self.narrow.width() + self.wide.width() + self.sparse.width().min(256);
-        (4 * BLOCK_BYTES / (size_of::<f64>() * stored.max(1))).max(64)
+        (4 * BLOCK_BYTES / (size_of::<f64>() * stored.max(1))).max(256)
     }
 
     /// Stand-ins for the values of `rows`, one column per feature. Trees route them as they would
     /// the originals, so the source need not be kept or computed again.
-    pub fn decode(&self, rows: Range<u32>) -> RowBlock {
+    pub fn decode(&self, rows: Range<u32>) -> Features {
+        if self.sparse.is_empty() {
+            let decode = |feature: &Feature| match feature.home {
+                Home::Narrow(at) => feature.values_of(self.narrow.column(at, rows.clone())),
+                Home::Wide(at) => feature.values_of(self.wide.column(at, rows.clone())),
+                Home::Sparse(_) => unreachable!("there are none"),
+            };
+            return Features::Columns(self.features.iter().map(decode).collect());
+        }
         let shape = (rows.len(), self.features.len());
         let value = |(feature, bin): (u32, u16)| self.features[feature as usize].value_of(bin);
-        if self.sparse.is_empty() {
-            let mut values = vec![0.0; shape.0 * shape.1];
-            for (row, values) in rows.zip(values.chunks_exact_mut(shape.1.max(1))) {
-                self.dense_bins(row).for_each(|entry| values[entry.0 as usize] = value(entry));
-            }
-            let array = Array2::from_shape_vec(shape, values).expect("allocated for this shape");
-            return RowBlock::Dense(array.into_shared());
-        }
         let (mut starts, mut entries) = (vec![0], Vec::new());
         for row in rows {
             let start = entries.len();
@@ -111,7 +98,7 @@ impl Binned {
             starts.push(entries.len());
         }
         let (indices, values) = entries.into_iter().map(|entry| (entry.0, value(entry))).unzip();
-        RowBlock::Sparse(Arc::new(Csr::new(shape, starts, indices, values)))
+        Features::Rows(RowBlock::Sparse(Arc::new(Csr::new(shape, starts, indices, values))))
     }
 
     fn dense_bins(&self, row: u32) -> impl Iterator<Item = (u32, u16)> {

@@ -1,6 +1,4 @@
-//! Chooses the edges of a column's bins, and looks values up among them.
-
-use std::hint::select_unpredictable;
+//! Chooses the edges of a column's bins.
 
 /// A distinct value, and how many rows it stands for.
 #[derive(Clone, Copy)]
@@ -40,7 +38,8 @@ fn credits(levels: &[Level], bins: usize) -> Vec<f64> {
     let bin_mass = levels.iter().map(|level| level.mass).sum::<f64>() / budget;
     let gaps = || levels.iter().zip(levels[1..].iter().chain(levels.last()));
     // A tie that fills a bin is fenced off on both sides.
-    let by_mass = |(low, high): (&Level, &Level)| if high.mass >= bin_mass { high.mass } else { low.mass };
+    let by_mass =
+        |(low, high): (&Level, &Level)| if high.mass >= bin_mass { high.mass } else { low.mass };
     let mut credits: Vec<_> = gaps().map(by_mass).collect();
     if bins >= MIN_BINS_FOR_TAILS {
         // width^¾ · mass^¼, near the exponents that minimize squared error, by exact roots.
@@ -80,34 +79,6 @@ fn between(low: f64, high: f64) -> f64 {
     if middle < high { middle } else { low }
 }
 
-/// Calls `emit` with the index of each value and the number of `sorted` entries below it.
-#[inline(always)]
-pub(super) fn rank_all(sorted: &[f64], values: &[f64], mut emit: impl FnMut(usize, usize)) {
-    // One search waits on each load in turn; eight side by side keep the core busy.
-    const LANES: usize = 8;
-    let (groups, rest) = values.as_chunks::<LANES>();
-    if sorted.is_empty() {
-        return (0..values.len()).for_each(|index| emit(index, 0));
-    }
-    for (number, group) in groups.iter().enumerate() {
-        let mut bases = [0; LANES];
-        let mut len = sorted.len();
-        while len > 1 {
-            let half = len / 2;
-            for (base, &value) in bases.iter_mut().zip(group) {
-                *base = select_unpredictable(sorted[*base + half] < value, *base + half, *base);
-            }
-            len -= half;
-        }
-        for (lane, (&base, &value)) in bases.iter().zip(group).enumerate() {
-            emit(number * LANES + lane, base + usize::from(sorted[base] < value));
-        }
-    }
-    for (index, &value) in rest.iter().enumerate() {
-        emit(groups.len() * LANES + index, sorted.partition_point(|&entry| entry < value));
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -140,20 +111,6 @@ mod tests {
             prop_assert!(cuts.is_sorted_by(|a, b| a < b));
             prop_assert!(cuts.len() <= bins + 1);
             prop_assert!(values.len() > bins || cuts.len() == values.len() + 1);
-        }
-
-        #[test]
-        fn ranks_match_a_plain_count(
-            mut sorted in prop::collection::vec(-9.0..9.0_f64, 0..40),
-            mut values in prop::collection::vec(-10.0..10.0_f64, 0..40),
-        ) {
-            sorted.sort_by(f64::total_cmp);
-            values.insert(0, f64::NAN);
-            values.extend(&sorted);
-            let mut ranks = Vec::new();
-            rank_all(&sorted, &values, |index, rank| ranks.push((index, rank)));
-            let plain = values.iter().map(|v| sorted.iter().filter(|s| *s < v).count());
-            prop_assert_eq!(ranks, plain.enumerate().collect::<Vec<_>>());
         }
     }
 }

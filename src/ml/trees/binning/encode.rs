@@ -1,11 +1,12 @@
 //! Bins every partition, and joins the pieces.
 
 use foldhash::HashMap;
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use sprs::CsMatI;
 
-use super::cuts::rank_all;
+use super::dense::concat_into;
+use super::pages::release_freed_memory;
+use super::ranker::Ranker;
 use super::survey::survey;
 use super::{BinMatrix, Binned, Feature, Home, SparseBins};
 use crate::ml::data::{Encoded, Examples};
@@ -18,10 +19,13 @@ const ALWAYS_DENSE: usize = 512;
 /// A sparse entry takes 12 bytes, so a column is kept sparse below one value in this many.
 const SPARSE_RATIO: u64 = 16;
 
+/// Below this many values, freed memory is too little to be worth faulting in again.
+const LARGE_VALUES: u64 = 16 << 20;
+
 impl Binned {
     /// Bins `data`. With `max_bins` unset, each column gets as many bins as it needs.
     pub(in crate::ml::trees) fn new(
-        data: &Encoded,
+        data: Encoded,
         max_bins: Option<usize>,
         seed: u64,
     ) -> Result<Self> {
@@ -31,7 +35,11 @@ impl Binned {
                 "there are {rows} rows; trees take at most {MAX_ROWS}"
             )));
         }
-        let layout = Layout::new(data, max_bins, seed)?;
+        let is_large = data.rows() * (data.schema.columns.width() as u64 + 1) > LARGE_VALUES;
+        let release = || is_large.then(release_freed_memory);
+        release();
+        let layout = Layout::new(&data, max_bins, seed)?;
+        release();
         let pieces = data.fold(
             "bin",
             |rows| vec![Piece::with_capacity(rows, &layout)],
@@ -41,7 +49,13 @@ impl Binned {
                 pieces
             },
         )?;
-        Ok(data.context().install(|| layout.join(pieces)))
+        // Let go of the source before the bins are copied, to keep the peak of memory down.
+        let context = data.context().clone();
+        drop(data);
+        release();
+        let binned = context.install(|| layout.join(pieces));
+        release();
+        binned
     }
 }
 
@@ -49,7 +63,8 @@ impl Binned {
 #[derive(Default)]
 struct Layout {
     features: Vec<Feature>,
-    by_column: HashMap<u32, u32>,
+    /// The feature of each column, and a way to search its cuts.
+    by_column: HashMap<u32, (u32, Ranker)>,
     narrow: Vec<u32>,
     wide: Vec<u32>,
     sparse: Vec<u32>,
@@ -83,7 +98,8 @@ impl Layout {
             } else {
                 Home::Wide(enrol(&mut layout.wide))
             };
-            layout.by_column.insert(column, index);
+            let ranker = Ranker::new(&cuts, stored.unwrap_or(data.rows()));
+            layout.by_column.insert(column, (index, ranker));
             layout.features.push(Feature { column, cuts, categorical: stored.is_none(), home });
         }
         Ok(layout)
@@ -93,42 +109,45 @@ impl Layout {
         store.iter().map(|&feature| self.features[feature as usize].bin_of(0.0))
     }
 
-    fn join(self, mut pieces: Vec<Piece>) -> Binned {
-        let labels = concat(&mut pieces, |piece| &mut piece.labels);
-        let weights = concat(&mut pieces, |piece| &mut piece.weights);
-        let narrow = concat(&mut pieces, |piece| &mut piece.narrow);
-        let wide = concat(&mut pieces, |piece| &mut piece.wide);
+    fn join(self, mut pieces: Vec<Piece>) -> Result<Binned> {
+        let labels = concat(take(&mut pieces, |piece| &mut piece.labels));
+        let weights = concat(take(&mut pieces, |piece| &mut piece.weights));
 
-        let rows = if self.sparse.is_empty() { 0 } else { labels.len() };
         let mut starts = vec![0];
         for &length in pieces.iter().flat_map(|piece| &piece.sparse_lengths) {
             starts.push(starts[starts.len() - 1] + length as usize);
         }
-        let columns = concat(&mut pieces, |piece| &mut piece.sparse_columns);
-        let bins = concat(&mut pieces, |piece| &mut piece.sparse_bins);
-        let by_row = CsMatI::new((rows, self.sparse.len()), starts, columns, bins);
+        let columns = concat(take(&mut pieces, |piece| &mut piece.sparse_columns));
+        let bins = concat(take(&mut pieces, |piece| &mut piece.sparse_bins));
+        let by_row = CsMatI::new((starts.len() - 1, self.sparse.len()), starts, columns, bins);
         let zero_bins = self.zero_bins(&self.sparse).collect();
-        Binned {
+        Ok(Binned {
             features: self.features,
-            narrow: BinMatrix { bins: narrow, features: self.narrow },
-            wide: BinMatrix { bins: wide, features: self.wide },
+            narrow: BinMatrix::new(
+                take(&mut pieces, |piece| &mut piece.narrow),
+                labels.len(),
+                self.narrow,
+            )?,
+            wide: BinMatrix::new(
+                take(&mut pieces, |piece| &mut piece.wide),
+                labels.len(),
+                self.wide,
+            )?,
             sparse: SparseBins::new(by_row, self.sparse, zero_bins),
             labels,
             weights: (!weights.is_empty()).then_some(weights),
-        }
+        })
     }
 }
 
-/// Moves one field of every piece into a single vector, freeing each part as it is copied.
-fn concat<T: Copy + Default + Send>(
-    pieces: &mut [Piece],
-    field: impl Fn(&mut Piece) -> &mut Vec<T>,
-) -> Vec<T> {
-    let parts: Vec<_> = pieces.iter_mut().map(|piece| std::mem::take(field(piece))).collect();
+/// Moves one field out of every piece.
+fn take<T>(pieces: &mut [Piece], field: impl Fn(&mut Piece) -> &mut Vec<T>) -> Vec<Vec<T>> {
+    pieces.iter_mut().map(|piece| std::mem::take(field(piece))).collect()
+}
+
+fn concat<T: Copy + Default + Send>(parts: Vec<Vec<T>>) -> Vec<T> {
     let mut whole = vec![T::default(); parts.iter().map(Vec::len).sum()];
-    let mut rest = &mut whole[..];
-    let places: Vec<_> = parts.iter().filter_map(|part| rest.split_off_mut(..part.len())).collect();
-    places.into_par_iter().zip(parts).for_each(|(place, part)| place.copy_from_slice(&part));
+    concat_into(&mut whole, parts);
     whole
 }
 
@@ -164,21 +183,24 @@ impl Piece {
         let (narrow_width, wide_width) = (layout.narrow.len(), layout.wide.len());
 
         let mut entries = Vec::new();
-        let mut write = |feature: &Feature, first_row: usize, values: &[f64]| match feature.home {
-            Home::Narrow(at) => rank_all(&feature.cuts, values, |row, bin| {
-                narrow[(first_row + row) * narrow_width + at as usize] = bin as u8;
-            }),
-            Home::Wide(at) => rank_all(&feature.cuts, values, |row, bin| {
-                wide[(first_row + row) * wide_width + at as usize] = bin as u16;
-            }),
-            Home::Sparse(at) => {
-                let stored = (first_row..).zip(values).filter(|&(_, &value)| value != 0.0);
-                entries.extend(stored.map(|(row, &value)| (row, at, feature.bin_of(value))));
-            }
-        };
+        let mut write =
+            |feature: &Feature, ranker: &Ranker, first_row: usize, values: &[f64]| match feature
+                .home
+            {
+                Home::Narrow(at) => ranker.rank_all(&feature.cuts, values, |row, bin| {
+                    narrow[(first_row + row) * narrow_width + at as usize] = bin as u8;
+                }),
+                Home::Wide(at) => ranker.rank_all(&feature.cuts, values, |row, bin| {
+                    wide[(first_row + row) * wide_width + at as usize] = bin as u16;
+                }),
+                Home::Sparse(at) => {
+                    let stored = (first_row..).zip(values).filter(|&(_, &value)| value != 0.0);
+                    entries.extend(stored.map(|(row, &value)| (row, at, feature.bin_of(value))));
+                }
+            };
         block.features.for_each_run(|column, first_row, values| {
-            if let Some(&feature) = layout.by_column.get(&(column as u32)) {
-                write(&layout.features[feature as usize], first_row, values);
+            if let Some((feature, ranker)) = layout.by_column.get(&(column as u32)) {
+                write(&layout.features[*feature as usize], ranker, first_row, values);
             }
         });
 

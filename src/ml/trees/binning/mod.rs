@@ -7,11 +7,15 @@
 
 mod binned;
 mod cuts;
+mod dense;
 mod encode;
+mod pages;
+mod ranker;
 mod sparse;
 mod survey;
 
-pub(super) use binned::{BinMatrix, Binned, Feature, Home, MISSING};
+pub(super) use binned::{Binned, Feature, Home, MISSING};
+pub(super) use dense::{BinMatrix, BinView};
 pub(super) use sparse::SparseBins;
 
 /// The most bins that a feature can have, besides the one for missing values.

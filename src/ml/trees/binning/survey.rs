@@ -6,11 +6,13 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::cuts::{Level, place_cuts, rank_all};
+use super::cuts::{Level, place_cuts};
+use super::ranker::Ranker;
 use crate::Result;
 use crate::engine::random::Key;
+use crate::linalg::cpu::vectorized;
+use crate::linalg::float::ordered_bits;
 use crate::ml::data::{Encoded, Examples, Task};
-use crate::ml::trees::tree::ordered_bits;
 
 /// The bins of a column unless it needs more. With the one for missing values, they fit a byte.
 const USUAL_BINS: usize = 255;
@@ -35,7 +37,7 @@ pub(super) fn survey(data: &Encoded, max_bins: Option<usize>, seed: u64) -> Resu
     let bins = max_bins.unwrap_or(USUAL_BINS);
     // Wide data is sampled more thinly, to keep the sample small beside the data itself.
     let sample_rows =
-        ((1 << 21) / data.schema.columns.width().max(1)).clamp(1024, 12_000).max(4 * bins);
+        ((1 << 21) / data.schema.columns.width().max(1)).min(12_000).max(2 * bins.max(USUAL_BINS));
     let rate = (sample_rows as f64 / data.rows() as f64).min(1.0);
 
     let sample = draw_sample(data, rate, Key::new(seed, "bins"))?;
@@ -76,13 +78,17 @@ fn draw_sample(data: &Encoded, rate: f64, key: Key) -> Result<ByColumn<Vec<(f64,
             }
         } else {
             for column in 0..block.features.width() {
-                let values = block.features.column(column);
-                let pairs = rows.iter().map(|&row| (values[row], block.labels[row]));
-                sample.entry(column as u32).or_default().extend(pairs.filter(usable));
+                let value = |row| block.features.run(column, row, &mut [0.0])[0];
+                let pairs = sample.entry(column as u32).or_default();
+                // Loading all before testing any lets the cache misses overlap.
+                let known = pairs.len();
+                pairs.extend(rows.iter().map(|&row| (value(row), block.labels[row])));
+                pairs.extract_if(known.., |pair| !usable(pair)).for_each(drop);
             }
         }
     };
-    let merge = |a, b| merge_columns(a, b, |all: &mut Vec<_>, more| all.extend(more));
+    let merge =
+        |a, b| merge_columns(a, b, |all: &mut Vec<_>, more| *all = [&all[..], &more].concat());
     data.fold("sample rows", |_| ByColumn::default(), draw, merge)
 }
 
@@ -105,14 +111,20 @@ impl Sketch {
         let runs = || sample.chunk_by(|a, b| a.0 == b.0);
         let distinct = runs().count();
         let few_values = distinct < bins.max(4 * TAIL);
-        let tail = if few_values { 0 } else { TAIL };
+        let hides_variation = !few_values && bins_hide_variation(&sample, task);
+        let tail = match (few_values, hides_variation) {
+            (true, _) => 0,
+            (false, false) => TAIL,
+            // Fine bins reach further in from the ends before they hold several sampled values.
+            (false, true) => TAIL.max(distinct / 64),
+        };
         let trusted = runs().take(distinct - tail).skip(tail);
         let (values, masses) = trusted.map(|run| (run[0].0, run.len() as f64 / rate)).unzip();
-        let hides_variation = !few_values && bins_hide_variation(&sample, task);
         Self { values, masses, few_values, hides_variation }
     }
 
     /// Adds to `rest` what this sketch does not account for among `values`.
+    #[inline(always)]
     fn subtract(&self, values: &[f64], rest: &mut Remainder) {
         let (mut stored, mut missing) = (0, 0);
         let listed = |value: f64| value != 0.0 && !value.is_nan();
@@ -134,7 +146,7 @@ impl Sketch {
             }
         }
         if self.few_values {
-            rank_all(&self.values, values, |index, rank| {
+            Ranker::default().rank_all(&self.values, values, |index, rank| {
                 let value = values[index];
                 if (self.values.get(rank) != Some(&value)) & listed(value) {
                     rest.values.push(value);
@@ -196,10 +208,18 @@ struct Remainder {
 
 fn collect_remainders(data: &Encoded, sketches: &ByColumn<Sketch>) -> Result<ByColumn<Remainder>> {
     let collect = |remainders: &mut ByColumn<Remainder>, block: Examples| {
-        block.features.for_each_run(|column, _, values| {
-            let sketch = sketches.get(&(column as u32)).unwrap_or(&UNSAMPLED);
-            sketch.subtract(values, remainders.entry(column as u32).or_default());
-        });
+        vectorized(
+            #[inline(always)]
+            || {
+                block.features.for_each_run(
+                    #[inline(always)]
+                    |column, _, values| {
+                        let sketch = sketches.get(&(column as u32)).unwrap_or(&UNSAMPLED);
+                        sketch.subtract(values, remainders.entry(column as u32).or_default());
+                    },
+                )
+            },
+        );
     };
     let merge = |a, b| {
         merge_columns(a, b, |all: &mut Remainder, more: Remainder| {

@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use crate::engine::random::Key;
+use crate::linalg::cpu::{cells, low_bits, pick, vectorized};
 
 /// Counts are cut off here. A Poisson(1) count is larger once in a million rows.
 const MAX_COUNT: usize = 8;
 const DRAW_BITS: u32 = 30;
-const CHUNK: usize = 512;
 
 /// A tree's sample of the rows. Counts are looked up by row, so they need not be stored.
 #[derive(Clone)]
@@ -42,43 +42,52 @@ impl Bag {
         Self { salts: [bits as u32, (bits >> 32) as u32], steps, anchor }
     }
 
-    /// Appends `item(row, count)` to `out` for each of `rows` whose count passes `keep`.
-    #[inline(always)]
+    /// A number of distinct rows that the sample is unlikely to exceed.
+    pub fn likely_most(&self, rows: u32) -> usize {
+        let share = 1.0 - f64::from(self.steps[0]) / f64::from(1 << DRAW_BITS);
+        (share * f64::from(rows) + 4.0 * f64::from(rows).sqrt()) as usize
+    }
+
+    /// Appends `item(row, count)` to `out` for each of `rows` that is in the sample, if `inside`,
+    /// or else for each that is not.
     pub fn select<T: Copy + Default>(
         &self,
         rows: Range<u32>,
-        keep: impl Fn(u32, u32) -> bool,
+        inside: bool,
         item: impl Fn(u32, u32) -> T,
         out: &mut Vec<T>,
     ) {
-        let (mut counts, mut kept) = ([0; CHUNK], [T::default(); CHUNK]);
-        for first in rows.clone().step_by(CHUNK) {
-            let counts = &mut counts[..CHUNK.min((rows.end - first) as usize)];
-            self.count(first, counts);
-            let mut len = 0;
-            for (row, &count) in (first..).zip(&*counts) {
-                kept[len % CHUNK] = item(row, count);
-                len += usize::from(keep(row, count));
-            }
-            out.extend_from_slice(&kept[..len]);
-        }
-    }
-
-    fn count(&self, first: u32, counts: &mut [u32]) {
-        pulp::Arch::new().dispatch(
+        vectorized(
             #[inline(always)]
             || {
-                let Self { salts, steps, .. } = *self;
-                for (offset, count) in counts.iter_mut().enumerate() {
-                    let row = first.wrapping_add(offset as u32);
-                    let draw = (mix(mix(row ^ salts[0]) ^ salts[1]) >> (32 - DRAW_BITS)) as i32;
-                    *count = steps.iter().map(|&step| u32::from(draw >= step)).sum();
+                let mut picked = [T::default(); 64];
+                for first in rows.clone().step_by(64) {
+                    let counts = self.counts(first);
+                    let mut kept = 0;
+                    for (at, &count) in counts.iter().enumerate() {
+                        kept |= u64::from((count > 0) == inside) << at;
+                    }
+                    kept &= low_bits(64.min((rows.end - first) as usize));
+                    let len = pick(kept, cells(&mut picked), |at| {
+                        item(first + at as u32, counts[at % 64])
+                    });
+                    out.extend_from_slice(&picked[..len]);
                 }
             },
         );
-        if let Some(count) = counts.get_mut(self.anchor.wrapping_sub(first) as usize) {
-            *count = (*count).max(1);
+    }
+
+    /// The counts of 64 rows.
+    #[inline(always)]
+    fn counts(&self, first: u32) -> [u32; 64] {
+        let mut counts = [0; 64];
+        for (offset, count) in counts.iter_mut().enumerate() {
+            let row = first + offset as u32;
+            let draw = (mix(mix(row ^ self.salts[0]) ^ self.salts[1]) >> (32 - DRAW_BITS)) as i32;
+            let drawn: u32 = self.steps.iter().map(|&step| u32::from(draw >= step)).sum();
+            *count = drawn.max(u32::from(row == self.anchor));
         }
+        counts
     }
 }
 
@@ -98,9 +107,13 @@ mod tests {
 
     fn counts(tree: u64, bootstrap: bool, rate: f64) -> Vec<u32> {
         let bag = Bag::new(Key::new(1, "test").child(tree), bootstrap, rate, ROWS, |_| true);
-        let mut counts = Vec::new();
-        bag.select(0..ROWS, |_, _| true, |_, count| count, &mut counts);
-        counts
+        let (mut inside, mut outside) = (Vec::new(), Vec::new());
+        bag.select(0..ROWS, true, |row, count| (row, count), &mut inside);
+        bag.select(0..ROWS, false, |row, count| (row, count), &mut outside);
+        inside.append(&mut outside);
+        inside.sort_unstable();
+        assert!(inside.iter().map(|entry| entry.0).eq(0..ROWS));
+        inside.into_iter().map(|entry| entry.1).collect()
     }
 
     fn share(hits: impl Iterator<Item = bool>) -> f64 {

@@ -1,58 +1,101 @@
-//! Divides the categories of a node in two.
+//! Cuts a histogram in another order than that of its bins: for categories, and missing values.
 
+use super::histogram::Histogram;
 use super::tally::{Cut, Tally};
-use crate::ml::trees::tree::ordered_bits;
+use crate::linalg::float::ordered_bits;
 
 /// With many classes no single order is sure to hold the best grouping. Up to this many
 /// categories, every grouping is tried instead.
 const EXHAUSTIVE: usize = 5;
 
-/// Orders categories so that the best grouping found is a prefix.
+/// A histogram, rearranged.
 #[derive(Default)]
-pub(super) struct CategorySorter {
+pub(super) struct Rearranged {
     /// The bins, in the order that the last cut refers to.
-    pub order: Vec<u16>,
+    pub bins: Vec<u16>,
+    cells: Vec<u64>,
+    scratch: Vec<u64>,
     keys: Vec<f64>,
-    packed: Vec<i64>,
+    packed: Vec<u64>,
 }
 
-impl CategorySorter {
-    pub fn best_cut(
+impl Rearranged {
+    /// The best cut once the bins are in `order`, which lists their places in `histogram`.
+    #[inline(always)]
+    pub fn cut(
         &mut self,
         tally: &impl Tally,
-        cells: &[u64],
-        bins: &[u16],
+        histogram: Histogram<'_>,
+        order: impl Iterator<Item = usize>,
         min_leaf: u64,
     ) -> Option<Cut> {
-        self.keys.clear();
-        self.order.clear();
-        if bins.len() == 2 {
-            self.order.extend(bins);
-        } else if tally.category_keys(cells, bins, &mut self.keys) || bins.len() > EXHAUSTIVE {
-            // The bin replaces the key's last digits, which makes ties definite and the sort fast.
-            let pack = |(&key, &bin): (&f64, &u16)| ordered_bits(key) & !0xffff | i64::from(bin);
-            self.packed.clear();
-            self.packed.extend(self.keys.iter().zip(bins).map(pack));
-            self.packed.sort_unstable();
-            self.order.extend(self.packed.iter().map(|&packed| packed as u16));
-        } else {
-            let gain = |cut: Option<Cut>| cut.map_or(-1.0, |cut| cut.gain);
-            let mut best = (f64::NEG_INFINITY, 0);
-            for group in 1..1 << (bins.len() - 1) {
-                self.put_first(group, bins);
-                let gain = gain(tally.best_cut(cells, &self.order, min_leaf));
-                best = if gain > best.0 { (gain, group) } else { best };
-            }
-            self.put_first(best.1, bins);
+        let lanes = tally.lanes();
+        self.bins.resize(histogram.bins.len(), 0);
+        self.cells.resize(histogram.cells.len(), 0);
+        for ((bin, cell), place) in
+            self.bins.iter_mut().zip(self.cells.chunks_exact_mut(lanes)).zip(order)
+        {
+            *bin = histogram.bins[place];
+            cell.copy_from_slice(&histogram.cells[place * lanes..][..lanes]);
         }
-        tally.best_cut(cells, &self.order, min_leaf)
+        tally.best_cut(&self.cells, min_leaf, &mut self.scratch)
     }
 
-    /// Orders `bins` with those first whose bit is set in `group`.
-    fn put_first(&mut self, group: usize, bins: &[u16]) {
-        let side = |bit| (0..bins.len()).filter(move |i| group >> i & 1 == bit).map(|i| bins[i]);
-        self.order.clear();
-        self.order.extend(side(1).chain(side(0)));
+    /// The best way found to divide the categories in two.
+    #[inline(always)]
+    pub fn group(
+        &mut self,
+        tally: &impl Tally,
+        histogram: Histogram<'_>,
+        min_leaf: u64,
+    ) -> Option<Cut> {
+        let count = histogram.bins.len();
+        let mut packed = std::mem::take(&mut self.packed);
+        packed.clear();
+        self.keys.clear();
+        if count == 2 {
+            packed.extend([0, 1]);
+        } else if tally.category_keys(histogram.cells, &mut self.keys) || count > EXHAUSTIVE {
+            // The place replaces the key's last digits, which makes ties definite and the sort fast.
+            packed.extend(
+                (0..).zip(&self.keys).map(|(place, &key)| ordered_bits(key) & !0xffff | place),
+            );
+            packed.sort_unstable();
+        } else {
+            packed.extend(
+                self.best_of_all_groups(tally, histogram, min_leaf).map(|place| place as u64),
+            );
+        }
+        let cut = self.cut(
+            tally,
+            histogram,
+            packed.iter().map(|&packed| usize::from(packed as u16)),
+            min_leaf,
+        );
+        self.packed = packed;
+        cut
+    }
+
+    /// An order of the places in which the best grouping of all comes first.
+    #[inline(never)]
+    fn best_of_all_groups<T: Tally>(
+        &mut self,
+        tally: &T,
+        histogram: Histogram<'_>,
+        min_leaf: u64,
+    ) -> impl Iterator<Item = usize> + use<T> {
+        let count = histogram.bins.len();
+        let order = move |group: usize| {
+            let side = move |bit| (0..count).filter(move |place| group >> place & 1 == bit);
+            side(1).chain(side(0))
+        };
+        let mut best = (f64::NEG_INFINITY, 0);
+        for group in 1..1 << (count - 1) {
+            let gain =
+                self.cut(tally, histogram, order(group), min_leaf).map_or(-1.0, |cut| cut.gain);
+            best = if gain > best.0 { (gain, group) } else { best };
+        }
+        order(best.1)
     }
 }
 
@@ -61,8 +104,10 @@ impl CategorySorter {
 /// Many categories can be sorted to fit noise, and would win every node from features that matter.
 /// Noise alone gives each category past the second a gain of about `noise`, the node's impurity per
 /// row. What the categories explain beyond that is credible, as in James-Stein shrinkage.
-pub(super) fn credibility(tally: &impl Tally, cells: &[u64], bins: &[u16], noise: f64) -> f64 {
-    let parts: f64 = bins.iter().map(|&bin| tally.purity(tally.cell(cells, bin))).sum();
+pub(super) fn credibility(tally: &impl Tally, histogram: Histogram<'_>, noise: f64) -> f64 {
+    let parts: f64 =
+        histogram.cells.chunks_exact(tally.lanes()).map(|cell| tally.purity(cell)).sum();
     let explained = parts - tally.purity(tally.total());
-    (1.0 - (bins.len() - 2) as f64 * noise / explained).max(0.0).min(1.0)
+    let by_chance = (histogram.bins.len() - 2) as f64 * noise;
+    if explained > by_chance { 1.0 - by_chance / explained } else { 0.0 }
 }

@@ -1,11 +1,11 @@
 //! The tally for any number of classes, by Gini impurity or entropy.
 
-use std::cell::RefCell;
 use std::sync::LazyLock;
 
-use super::fixed::{Fixed, float};
+use super::fixed::Fixed;
 use super::tally::{Cut, Tally};
 use super::target::ClassSample;
+use crate::linalg::float::float;
 use crate::ml::trees::Impurity;
 
 /// A cell has a lane for each class that is present in the node, holding its weight. If rows have
@@ -17,8 +17,6 @@ pub(super) struct ClassTally<'a> {
     pub classes: usize,
     pub weights: Option<(&'a [f64], Fixed)>,
     pub total: &'a [u64],
-    /// Room for the two sides of a cut.
-    pub sides: RefCell<&'a mut Vec<u64>>,
 }
 
 #[derive(Clone, Copy)]
@@ -37,19 +35,20 @@ impl ClassTally<'_> {
     #[inline(always)]
     fn scan(
         &self,
-        histogram: &[u64],
-        bins: &[u16],
+        cells: &[u64],
         min_leaf: u64,
+        sides: &mut Vec<u64>,
         mut advance: impl FnMut(&mut [u64], &[u64]) -> Step,
     ) -> Option<Cut> {
-        let mut left = self.sides.borrow_mut();
-        left.clear();
-        left.resize(2 * self.lanes(), 0);
+        sides.clear();
+        sides.resize(2 * self.lanes(), 0);
         let weight = self.weight_of(self.total);
         let count = if self.weights.is_some() { self.total[self.classes] } else { weight };
         let (mut best, mut left_bins, mut left_weight) = (f64::NEG_INFINITY, 0, 0);
-        for (taken, &bin) in (1..).zip(&bins[..bins.len() - 1]) {
-            let step = advance(&mut left, self.cell(histogram, bin));
+        for (taken, cell) in
+            (1..).zip(cells[..cells.len() - self.lanes()].chunks_exact(self.lanes()))
+        {
+            let step = advance(sides, cell);
             if step.purity > best && step.count >= min_leaf && count - step.count >= min_leaf {
                 (best, left_bins, left_weight) = (step.purity, taken, step.weight);
             }
@@ -62,17 +61,17 @@ impl ClassTally<'_> {
     }
 
     /// Each category's weight, and how its class shares differ from the node's.
-    fn deviations(&self, histogram: &[u64], bins: &[u16]) -> (Vec<f64>, Vec<f64>) {
+    fn deviations(&self, cells: &[u64]) -> (Vec<f64>, Vec<f64>) {
         let whole = float(self.weight_of(self.total));
-        let mut deviations = Vec::with_capacity(bins.len() * self.classes);
-        let weigh = |&bin: &u16| {
-            let cell = &self.cell(histogram, bin)[..self.classes];
+        let mut deviations = Vec::with_capacity(cells.len());
+        let weigh = |cell: &[u64]| {
+            let cell = &cell[..self.classes];
             let weight = float(self.weight_of(cell));
             let shares = cell.iter().zip(self.total);
             deviations.extend(shares.map(|(&n, &all)| float(n) / weight - float(all) / whole));
             weight
         };
-        (bins.iter().map(weigh).collect(), deviations)
+        (cells.chunks_exact(self.lanes()).map(weigh).collect(), deviations)
     }
 }
 
@@ -117,41 +116,53 @@ impl Tally for ClassTally<'_> {
     }
 
     #[inline(always)]
-    fn best_cut(&self, histogram: &[u64], bins: &[u16], min_leaf: u64) -> Option<Cut> {
+    fn best_cut(&self, cells: &[u64], min_leaf: u64, scratch: &mut Vec<u64>) -> Option<Cut> {
         if self.impurity == Impurity::Gini && self.weights.is_none() {
             // Counts fit 32 bits, so their squares are exact, and integer sums vectorize.
             let square = |n: u64| u64::from(n as u32) * u64::from(n as u32);
             let whole = self.weight_of(self.total);
-            return self.scan(histogram, bins, min_leaf, |left, cell| {
-                let (mut count, mut left_squares, mut right_squares) = (0, 0, 0);
-                for ((left, &more), &total) in left.iter_mut().zip(cell).zip(self.total) {
-                    *left += more;
-                    count += *left;
-                    left_squares += square(*left);
-                    right_squares += square(total - *left);
-                }
-                let (on_left, on_right) = (float(count), float(whole - count));
-                let purity = (float(left_squares) * on_right + float(right_squares) * on_left)
-                    / (on_left * on_right);
-                Step { count, weight: count, purity }
-            });
+            return self.scan(
+                cells,
+                min_leaf,
+                scratch,
+                #[inline(always)]
+                |left, cell| {
+                    let (mut count, mut left_squares, mut right_squares) = (0, 0, 0);
+                    for ((left, &more), &total) in left.iter_mut().zip(cell).zip(self.total) {
+                        *left += more;
+                        count += *left;
+                        left_squares += square(*left);
+                        right_squares += square(total - *left);
+                    }
+                    let (on_left, on_right) = (float(count), float(whole - count));
+                    let purity = (float(left_squares) * on_right + float(right_squares) * on_left)
+                        / (on_left * on_right);
+                    Step { count, weight: count, purity }
+                },
+            );
         }
-        self.scan(histogram, bins, min_leaf, |sides, cell| {
-            let (left, right) = sides.split_at_mut(self.lanes());
-            for lane in 0..self.lanes() {
-                left[lane] += cell[lane];
-                right[lane] = self.total[lane] - left[lane];
-            }
-            let weight = self.weight_of(left);
-            let count = if self.weights.is_some() { left[self.classes] } else { weight };
-            Step { count, weight, purity: self.purity(left) + self.purity(right) }
-        })
+        self.scan(
+            cells,
+            min_leaf,
+            scratch,
+            #[inline(always)]
+            |sides, cell| {
+                let (left, right) = sides.split_at_mut(self.lanes());
+                for lane in 0..self.lanes() {
+                    left[lane] += cell[lane];
+                    right[lane] = self.total[lane] - left[lane];
+                }
+                let weight = self.weight_of(left);
+                let count = if self.weights.is_some() { left[self.classes] } else { weight };
+                Step { count, weight, purity: self.purity(left) + self.purity(right) }
+            },
+        )
     }
 
     /// Projects the categories' class shares on their first principal component (Coppersmith, Hong
     /// and Hosking, 1999). With two classes that is the order by share, which is exact.
-    fn category_keys(&self, histogram: &[u64], bins: &[u16], keys: &mut Vec<f64>) -> bool {
-        let (weights, deviations) = self.deviations(histogram, bins);
+    fn category_keys(&self, cells: &[u64], keys: &mut Vec<f64>) -> bool {
+        let (weights, deviations) = self.deviations(cells);
         let rows = || deviations.chunks_exact(self.classes).zip(&weights);
         let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(x, y)| x * y).sum::<f64>();
         let spread = |&(row, weight): &(&[f64], &f64)| weight * dot(row, row);

@@ -1,5 +1,7 @@
 //! Fixed-point numbers, whose sums are exact and so do not depend on their order.
 
+use crate::linalg::float::small_integer;
+
 /// Maps `0.0..=largest` onto integers by a power of two, which rounds nothing but the last place.
 #[derive(Clone, Copy)]
 pub(super) struct Fixed {
@@ -31,11 +33,10 @@ impl Fixed {
         self.encode(weight).max(1)
     }
 
-    /// [`encode`](Self::encode) for scales of at most 52 bits, by an addition instead of a cast.
+    /// [`encode`](Self::encode) for scales of at most 52 bits.
     #[inline(always)]
     pub fn encode_small(self, value: f64) -> u64 {
-        const INTEGERS: f64 = (1_u64 << 52) as f64;
-        (value * self.scale + INTEGERS).to_bits() - INTEGERS.to_bits()
+        small_integer(value * self.scale)
     }
 
     /// What the integer 1 stands for.
@@ -47,10 +48,4 @@ impl Fixed {
 /// The number of bits that `count` takes.
 pub(super) fn bits_of(count: u64) -> u32 {
     u64::BITS - count.leading_zeros()
-}
-
-/// Converts a sum below 2⁶³. Most processors have an instruction only for signed integers.
-#[inline(always)]
-pub(super) fn float(sum: u64) -> f64 {
-    sum as i64 as f64
 }

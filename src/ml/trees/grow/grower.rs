@@ -1,9 +1,8 @@
 //! Grows a tree depth first, without recursion.
 
-use std::ops::Range;
-
 use serde::{Deserialize, Serialize};
 
+use super::histogram::Bin;
 use super::judge::Split;
 use super::splitter::{Search, Splitter};
 use super::tally::Sample;
@@ -11,12 +10,18 @@ use super::target::Outcome;
 use super::{Bag, Target};
 use crate::Result;
 use crate::engine::random::Key;
-use crate::ml::trees::binning::{Binned, Home, MISSING};
+use crate::linalg::cpu::{bit_mask, cells, low_bits, pick, vectorized};
+use crate::ml::trees::binning::{BinMatrix, Binned, Home, MISSING};
 use crate::ml::trees::tree::{NodeView, Rule, Tree, TreeBuilder};
 
 /// How many levels of a tree may be shared out among threads, and the fewest rows worth sharing.
 const FORK_LEVELS: usize = 8;
 const FORK_ROWS: usize = 4096;
+
+/// What a node's key is used for.
+const DRAW: u64 = 0;
+const LEFT: u64 = 1;
+const RIGHT: u64 = 2;
 
 /// When a node may split, and among how many features.
 #[derive(Clone, Copy)]
@@ -43,14 +48,10 @@ pub(in crate::ml::trees) fn grow<T: Target>(
     key: Key,
     fork: bool,
 ) -> Result<Grown> {
-    let mut samples = Vec::new();
-    let sample = |row, count| target.sample(row, count);
-    match target.weights() {
-        Some(weights) => {
-            let counts = |row: u32, count| (count > 0) & (weights[row as usize] > 0.0);
-            bag.select(0..data.rows(), counts, sample, &mut samples);
-        }
-        None => bag.select(0..data.rows(), |_, count| count > 0, sample, &mut samples),
+    let mut samples = Vec::with_capacity(bag.likely_most(data.rows()));
+    bag.select(0..data.rows(), true, |row, count| target.sample(row, count), &mut samples);
+    if let Some(weights) = target.weights() {
+        samples.retain(|sample| weights[sample.row() as usize] > 0.0);
     }
     let job = Job { data, target, limits, fork_depth: if fork { FORK_LEVELS } else { 0 } };
     let (tree, gains) = job.subtree(&mut samples, key, 0)?;
@@ -87,66 +88,20 @@ impl<T: Target> Job<'_, T> {
             builder: TreeBuilder::new(),
             gains: Vec::new(),
         };
-        if depth >= self.fork_depth || samples.len() < FORK_ROWS {
-            pulp::Arch::new().dispatch(Descent {
-                grower: &mut grower,
-                samples,
-                key,
-                depth,
-                nodes: usize::MAX,
-            });
-            return Ok((grower.builder.finish()?, grower.gains));
-        }
-
-        let root = Descent { grower: &mut grower, samples: &mut *samples, key, depth, nodes: 1 };
-        let children = pulp::Arch::new().dispatch(root);
-        let Grower { mut builder, mut gains, .. } = { grower };
-        if let [right, left] = &children[..] {
-            let (low, high) = samples.split_at_mut(right.rows.start);
-            let grow = |samples, node: &Pending| self.subtree(samples, node.key, node.depth);
-            let (left, right) = rayon::join(|| grow(low, left), || grow(high, right));
-            for (tree, more) in [left?, right?] {
-                tree.preorder().for_each(|(_, node)| builder.push(node));
-                gains.extend(more);
+        let forks = depth < self.fork_depth && samples.len() >= FORK_ROWS;
+        if !forks {
+            grower.descend(samples, key, depth);
+        } else if let Some(left) = grower.node(samples, key, depth) {
+            grower.spare = Vec::new();
+            let (left, right) = samples.split_at_mut(left);
+            let grow = |samples, side| self.subtree(samples, key.child(side), depth + 1);
+            let (left, right) = rayon::join(|| grow(left, LEFT), || grow(right, RIGHT));
+            for (tree, gains) in [left?, right?] {
+                tree.preorder().for_each(|(_, node)| grower.builder.push(node));
+                grower.gains.extend(gains);
             }
         }
-        Ok((builder.finish()?, gains))
-    }
-}
-
-/// A node that has yet to be grown.
-struct Pending {
-    rows: Range<usize>,
-    key: Key,
-    depth: usize,
-}
-
-/// Grows up to `nodes` nodes, compiled for the best instructions that the processor has.
-/// Yields the nodes left over, the next one last.
-struct Descent<'g, 'a, T: Target> {
-    grower: &'g mut Grower<'a, T>,
-    samples: &'g mut [T::Sample],
-    key: Key,
-    depth: usize,
-    nodes: usize,
-}
-
-impl<T: Target> pulp::WithSimd for Descent<'_, '_, T> {
-    type Output = Vec<Pending>;
-
-    #[inline(always)]
-    fn with_simd<S: pulp::Simd>(self, _: S) -> Vec<Pending> {
-        let Self { grower, samples, key, depth, nodes } = self;
-        let mut pending = vec![Pending { rows: 0..samples.len(), key, depth }];
-        for _ in 0..nodes {
-            let Some(Pending { rows, key, depth }) = pending.pop() else { break };
-            if let Some(left) = grower.node(&mut samples[rows.clone()], key.child(0), depth) {
-                let (middle, depth) = (rows.start + left, depth + 1);
-                pending.push(Pending { rows: middle..rows.end, key: key.child(2), depth });
-                pending.push(Pending { rows: rows.start..middle, key: key.child(1), depth });
-            }
-        }
-        pending
+        Ok((grower.builder.finish()?, grower.gains))
     }
 }
 
@@ -163,10 +118,21 @@ struct Grower<'a, T: Target> {
 }
 
 impl<T: Target> Grower<'_, T> {
+    /// Adds the whole subtree over `samples`.
+    fn descend(&mut self, samples: &mut [T::Sample], key: Key, depth: usize) {
+        let mut pending = vec![(samples, key, depth)];
+        while let Some((samples, key, depth)) = pending.pop() {
+            if let Some(left) = self.node(samples, key, depth) {
+                let (left, right) = samples.split_at_mut(left);
+                pending.push((right, key.child(RIGHT), depth + 1));
+                pending.push((left, key.child(LEFT), depth + 1));
+            }
+        }
+    }
+
     /// Adds a node to the tree. If it splits, returns how many `samples` now come first, and go left.
-    #[inline(always)]
     fn node(&mut self, samples: &mut [T::Sample], key: Key, depth: usize) -> Option<usize> {
-        let search = Search { splitter: &mut self.splitter, key, depth };
+        let search = Search { splitter: &mut self.splitter, key: key.child(DRAW), depth };
         let split = match self.job.target.decide(samples, search, &mut self.scratch) {
             Outcome::Split(split) => split,
             Outcome::Leaf(leaf) => {
@@ -203,8 +169,9 @@ impl<T: Target> Grower<'_, T> {
             return left;
         }
         // Subtracting one turns the missing bin into the largest.
-        let shift = u16::from(split.missing_right);
-        let is_right = move |bin: u16| bin.wrapping_sub(shift) > split.last_left - shift;
+        let shift = u32::from(split.missing_right);
+        let last_left = u32::from(split.last_left) - shift;
+        let is_right = move |bin: u16| u32::from(bin).wrapping_sub(shift) > last_left;
         let Home::Sparse(column) = feature.home else {
             return divide_dense(data, feature.home, samples, spare, is_right);
         };
@@ -229,38 +196,56 @@ fn divide_dense<S: Sample>(
     is_right: impl Fn(u16) -> bool,
 ) -> usize {
     match home {
-        Home::Narrow(at) => {
-            let (bins, width) = (&data.narrow.bins[at as usize..], data.narrow.width());
-            partition(samples, spare, |_, row| is_right(bins[row as usize * width].into()))
-        }
-        Home::Wide(at) => {
-            let (bins, width) = (&data.wide.bins[at as usize..], data.wide.width());
-            partition(samples, spare, |_, row| is_right(bins[row as usize * width]))
-        }
+        Home::Narrow(at) => divide_by(&data.narrow, at, samples, spare, is_right),
+        Home::Wide(at) => divide_by(&data.wide, at, samples, spare, is_right),
         Home::Sparse(_) => unreachable!("categorical features are stored dense"),
     }
 }
 
+#[inline(always)]
+fn divide_by<B: Bin, S: Sample>(
+    matrix: &BinMatrix<B>,
+    column: u32,
+    samples: &mut [S],
+    spare: &mut Vec<S>,
+    is_right: impl Fn(u16) -> bool,
+) -> usize {
+    let view = matrix.view_for(samples.len());
+    let (bins, step) = (view.column(column), view.row_step);
+    partition(samples, spare, move |_, row| is_right(bins[row as usize * step].into()))
+}
+
 /// Moves the samples that go left to the front, keeping both sides in row order, and returns how
-/// many they are. Each sample is written to both sides and one side advances, so nothing branches.
+/// many they are.
+///
+/// The sides of 64 samples are first gathered in a word. Then nothing branches on a side, and no
+/// store waits for a load (see `histogram`).
 #[inline(never)]
 fn partition<S: Sample>(
     samples: &mut [S],
     spare: &mut Vec<S>,
-    mut is_right: impl FnMut(usize, u32) -> bool,
+    is_right: impl FnMut(usize, u32) -> bool,
 ) -> usize {
     if spare.len() < samples.len() {
-        spare.resize(samples.len(), S::default());
+        // Fresh zeros take no memory until they are written, and only the right side is.
+        *spare = bytemuck::zeroed_vec(samples.len());
     }
-    let spare = &mut spare[..samples.len()];
-    let mut right = 0;
-    for place in 0..samples.len() {
-        let sample = samples[place];
-        samples[place - right] = sample;
-        spare[right] = sample;
-        right += usize::from(is_right(place, sample.row()));
-    }
-    let left = samples.len() - right;
-    samples[left..].copy_from_slice(&spare[..right]);
+    let (all, rights) = (cells(samples), cells(spare));
+    let left = vectorized(
+        #[inline(always)]
+        move || {
+            let (mut left, mut right, mut is_right) = (0, 0, is_right);
+            for chunk in all.chunks(64) {
+                let (first, sample) = (left + right, |at: usize| chunk[at].get());
+                let sides =
+                    bit_mask((0..chunk.len()).map(|at| is_right(first + at, sample(at).row())));
+                right += pick(sides, &rights[right..], sample);
+                left += pick(!sides & low_bits(chunk.len()), &all[left..], sample);
+            }
+            left
+        },
+    );
+    let rights = &mut samples[left..];
+    rights.copy_from_slice(&spare[..rights.len()]);
     left
 }

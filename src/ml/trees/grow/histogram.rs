@@ -1,22 +1,37 @@
 //! Counts a node's rows into the bins of a few features.
+//!
+//! Many virtual machines forbid a load to overtake a store whose address is still unknown
+//! (speculative store bypass is disabled). A loop that loads an index and stores through it then
+//! waits out every load in turn. So the loops here load several indexes first, and then store.
 
-use super::tally::{Sample, Tally};
-use crate::ml::trees::binning::BinMatrix;
+use std::sync::LazyLock;
 
-/// How many features one loop over the rows serves. More would run out of registers.
-const GROUP: usize = 8;
-/// Rows per round when there are several groups, so that later groups find them in the L1 cache.
-const TILE: usize = 256;
+use super::tally::{Cut, Sample, Tally};
+use crate::linalg::cpu::{bit_mask, prefetch, set_bits};
+use crate::ml::trees::binning::{BinMatrix, BinView, Feature, MISSING};
+
+/// Rows per round when there are several groups, so that later groups find them in the cache.
+const TILE: usize = 2048;
+/// How many rows ahead a large node's bins are prefetched.
+const LOOKAHEAD: usize = 24;
 /// The cells of one pass should stay in the L2 cache.
 const PASS_CELLS: usize = 16 << 10;
 
+static ALL_BINS: LazyLock<Vec<u16>> = LazyLock::new(|| (0..=u16::MAX).collect());
+
 /// The integer type that a matrix stores its bins in.
-pub(super) trait Bin: Copy + Into<u16> + Eq {
-    /// The bins to set aside for each feature, if the largest has `bins`.
+pub(super) trait Bin: bytemuck::Pod + Into<u16> + Eq + Send + Sync {
+    /// How many features one loop over the rows serves.
+    const GROUP: usize;
+
+    /// The cells to set aside for each feature, if the largest has `bins`.
     fn room(bins: usize) -> usize;
 }
 
 impl Bin for u8 {
+    /// More would run out of registers.
+    const GROUP: usize = 5;
+
     /// A constant lets the compiler drop bounds checks. The odd cache line keeps the same bin of
     /// different features from competing for one cache set.
     #[inline(always)]
@@ -26,37 +41,66 @@ impl Bin for u8 {
 }
 
 impl Bin for u16 {
+    /// More would overflow the L1 cache.
+    const GROUP: usize = 1;
+
     #[inline(always)]
     fn room(bins: usize) -> usize {
         bins
     }
 }
 
-/// Histograms for several features, each in its own slot. All zero between uses.
+/// One feature's histogram. It has empty bins only if the feature is numeric, no value is missing,
+/// and cells have one lane.
+#[derive(Clone, Copy)]
+pub(super) struct Histogram<'a> {
+    pub bins: &'a [u16],
+    /// One cell for each of `bins`.
+    pub cells: &'a [u64],
+}
+
+impl Histogram<'_> {
+    /// The last bin in use on the left of `cut`, and the first on its right.
+    #[inline(always)]
+    pub fn neighbours(self, cut: Cut, lanes: usize) -> (u16, u16) {
+        let empty = |&&cell: &&u64| lanes == 1 && cell == 0;
+        let gap = self.cells[cut.left_bins..].iter().take_while(empty).count();
+        (self.bins[cut.left_bins - 1], self.bins[cut.left_bins + gap])
+    }
+}
+
+/// Counters for several features, each in its own slot. All zero between uses.
 #[derive(Default)]
-pub(super) struct Histograms {
+pub(super) struct Counters {
     cells: Vec<u64>,
     /// One bit per bin: whether a row fell in it. Lets a small node skip its many empty bins.
     touched: Vec<u64>,
     marked: bool,
     room: usize,
+    taken_bins: Vec<u16>,
+    taken_cells: Vec<u64>,
 }
 
-impl Histograms {
+impl Counters {
     /// How many features of up to `bins` bins to count in one pass.
+    #[inline(always)]
     pub fn capacity(bins: usize, lanes: usize) -> usize {
-        (PASS_CELLS / (bins * lanes)).clamp(1, 4 * GROUP)
+        if bins * lanes <= PASS_CELLS / 32 { 32 } else { (PASS_CELLS / (bins * lanes)).max(1) }
     }
 
     #[inline(always)]
     fn prepare(&mut self, slots: usize, room: usize, lanes: usize, marked: bool) {
         (self.room, self.marked) = (room, marked);
-        if self.cells.len() < slots * room * lanes {
-            self.cells = vec![0; (slots * room * lanes).next_power_of_two()];
+        // Fresh zeros cost nothing until they are touched, and most of a large table never is.
+        fn at_least<T: Copy + Default>(buffer: &mut Vec<T>, len: usize) {
+            if buffer.len() < len {
+                *buffer = vec![T::default(); len.next_power_of_two()];
+            }
         }
-        if self.touched.len() < slots * room.div_ceil(64) {
-            self.touched.resize(slots * room.div_ceil(64), 0);
-        }
+        at_least(&mut self.cells, slots * room * lanes);
+        at_least(&mut self.touched, slots * room.div_ceil(64));
+        at_least(&mut self.taken_bins, room);
+        at_least(&mut self.taken_cells, room * lanes);
     }
 
     /// Counts `samples` into one slot for each of `columns`, which have at most `bins` bins.
@@ -70,19 +114,18 @@ impl Histograms {
         samples: &[T::Sample],
     ) {
         // Marking costs a little per row, looking through all bins a little per cell.
-        let marked = samples.len() < bins * tally.lanes() / 2;
-        let room = B::room(bins);
+        let marked = 4 * samples.len() < bins * tally.lanes();
+        let (view, room) = (matrix.view_for(samples.len()), B::room(bins));
         self.prepare(columns.len(), room, tally.lanes(), marked);
-        let group = columns.len().div_ceil(columns.len().div_ceil(GROUP));
-        for samples in samples.chunks(if group < columns.len() { TILE } else { usize::MAX }) {
-            for (number, columns) in columns.chunks(group).enumerate() {
-                let cells = &mut self.cells[number * group * room * tally.lanes()..];
-                let touched = &mut self.touched[number * group * room.div_ceil(64)..];
-                let kernel = match (marked, columns.len()) {
-                    (true, len) => kernel_for::<B, T, true>(len),
-                    (false, len) => kernel_for::<B, T, false>(len),
+        for samples in samples.chunks(TILE) {
+            for (number, columns) in columns.chunks(B::GROUP).enumerate() {
+                let cells = &mut self.cells[number * B::GROUP * room * tally.lanes()..];
+                let touched = &mut self.touched[number * B::GROUP * room.div_ceil(64)..];
+                let kernel = match marked {
+                    true => kernel_for::<B, T, true>(columns.len()),
+                    false => kernel_for::<B, T, false>(columns.len()),
                 };
-                kernel(matrix, columns, bins, tally, samples, cells, touched);
+                kernel(view, columns, bins, tally, samples, cells, touched);
             }
         }
     }
@@ -96,8 +139,8 @@ impl Histograms {
         samples: &[T::Sample],
     ) {
         let lanes = tally.lanes();
-        // A spare cell at the end sums the entries.
         self.prepare(1, bins + 1, lanes, true);
+        // A spare cell at the end sums the entries.
         let (cells, stored) = self.cells[..(bins + 1) * lanes].split_at_mut(bins * lanes);
         let mut touch = |bin: u16| self.touched[usize::from(bin) / 64] |= 1 << (bin % 64);
         for &(index, bin) in entries {
@@ -115,79 +158,66 @@ impl Histograms {
         }
     }
 
-    /// Lends `inspect` the cells of a slot with `bins` bins and the list of those that are not
-    /// empty, then clears them. `list` must have room for every bin and a few more.
+    /// Moves the histogram out of a slot, and leaves the slot empty.
     #[inline(always)]
-    pub fn drain(
-        &mut self,
-        slot: usize,
-        bins: usize,
-        lanes: usize,
-        list: &mut [u16],
-        inspect: impl FnOnce(&[u64], &[u16]),
-    ) {
+    pub fn take(&mut self, slot: usize, feature: &Feature, lanes: usize) -> Histogram<'_> {
+        let bins = feature.bins();
         let cells = &mut self.cells[slot * self.room * lanes..][..bins * lanes];
+        let (list, taken) = (&mut self.taken_bins[..bins], &mut self.taken_cells[..bins * lanes]);
+        if lanes == 1 && !self.marked && !feature.categorical && cells[usize::from(MISSING)] == 0 {
+            // Most bins are in use, and scanning the rest is cheaper than weeding them out.
+            move_lanes(cells, taken);
+            return Histogram { bins: &ALL_BINS[1..bins], cells: &taken[1..] };
+        }
+
         let mut len = 0;
-        if self.marked {
-            let words = &mut self.touched[slot * self.room.div_ceil(64)..][..bins.div_ceil(64)];
-            for (number, word) in words.iter_mut().enumerate() {
-                len += list_bits(std::mem::take(word), number * 64, &mut list[len..]);
-            }
-        } else {
-            for (bin, cell) in cells.chunks_exact(lanes).enumerate() {
-                list[len] = bin as u16;
-                len += usize::from(cell.iter().fold(0, |any, lane| any | lane) != 0);
+        let mut take = |bin: usize, cells: &mut [u64]| {
+            list[len] = bin as u16;
+            move_lanes(&mut cells[bin * lanes..][..lanes], &mut taken[len * lanes..][..lanes]);
+            len += 1;
+        };
+        for first in (0..bins).step_by(64) {
+            let used = if self.marked {
+                std::mem::take(&mut self.touched[slot * self.room.div_ceil(64) + first / 64])
+            } else {
+                let is_used =
+                    |bin| cells[bin * lanes..][..lanes].iter().fold(0, |any, lane| any | lane) != 0;
+                bit_mask((first..bins.min(first + 64)).map(is_used))
+            };
+            for bit in set_bits(used) {
+                take(first + bit as usize, cells);
             }
         }
-        inspect(cells, &list[..len]);
-        if self.marked {
-            list[..len].iter().for_each(|&bin| cells[usize::from(bin) * lanes..][..lanes].fill(0));
-        } else {
-            cells.fill(0);
-        }
+        Histogram { bins: &list[..len], cells: &taken[..len * lanes] }
     }
 }
 
-/// How many entries past its result `list_bits` may write.
-pub(super) const LIST_SLACK: usize = 4;
-
-/// Writes `base` plus the position of each set bit, and returns how many there are. Writing in
-/// fours, needed or not, spares a sparse word its mispredicted loop exit.
 #[inline(always)]
-fn list_bits(mut word: u64, base: usize, list: &mut [u16]) -> usize {
-    let count = word.count_ones() as usize;
-    for four in list.as_chunks_mut::<LIST_SLACK>().0 {
-        for place in four {
-            *place = (base + word.trailing_zeros() as usize) as u16;
-            word &= word.wrapping_sub(1);
-        }
-        if word == 0 {
-            break;
-        }
-    }
-    count
+fn move_lanes(from: &mut [u64], to: &mut [u64]) {
+    to.iter_mut().zip(from).for_each(|(to, from)| *to = std::mem::take(from));
 }
 
 type Kernel<B, T> =
-    fn(&BinMatrix<B>, &[u32], usize, &T, &[<T as Tally>::Sample], &mut [u64], &mut [u64]);
+    fn(BinView<'_, B>, &[u32], usize, &T, &[<T as Tally>::Sample], &mut [u64], &mut [u64]);
 
 #[inline(always)]
 fn kernel_for<B: Bin, T: Tally, const MARK: bool>(features: usize) -> Kernel<B, T> {
-    match features {
-        1 => count::<B, T, MARK, 1>,
-        2 => count::<B, T, MARK, 2>,
-        3 => count::<B, T, MARK, 3>,
-        4 => count::<B, T, MARK, 4>,
-        5 => count::<B, T, MARK, 5>,
-        6 => count::<B, T, MARK, 6>,
-        7 => count::<B, T, MARK, 7>,
-        _ => count::<B, T, MARK, GROUP>,
+    if const { B::GROUP == 1 } {
+        count::<B, T, MARK, 1>
+    } else {
+        match features {
+            1 => count::<B, T, MARK, 1>,
+            2 => count::<B, T, MARK, 2>,
+            3 => count::<B, T, MARK, 3>,
+            4 => count::<B, T, MARK, 4>,
+            _ => count::<B, T, MARK, 5>,
+        }
     }
 }
 
 /// The inner loop of training.
 fn count<B: Bin, T: Tally, const MARK: bool, const FEATURES: usize>(
-    matrix: &BinMatrix<B>,
+    view: BinView<'_, B>,
     columns: &[u32],
     bins: usize,
     tally: &T,
@@ -199,16 +229,41 @@ fn count<B: Bin, T: Tally, const MARK: bool, const FEATURES: usize>(
     let words = room.div_ceil(64);
     let (cells, touched) =
         (&mut cells[..FEATURES * room * lanes], &mut touched[..FEATURES * words]);
-    let columns: [usize; FEATURES] = std::array::from_fn(|slot| columns[slot] as usize);
-    assert!(columns.iter().all(|&column| column < matrix.width()));
-    for sample in samples {
-        let (row, entry) = (matrix.row(sample.row()), tally.entry(sample));
-        for (slot, &column) in columns.iter().enumerate() {
-            let bin = usize::from(row[column].into());
-            tally.add(&mut cells[(slot * room + bin) * lanes..][..lanes], entry);
-            if MARK {
-                touched[slot * words + bin / 64] |= 1 << (bin % 64);
+    let columns: [&[B]; FEATURES] = std::array::from_fn(|slot| view.column(columns[slot]));
+    // Stating that the lengths are equal leaves one bounds check a row, instead of one a feature.
+    assert!(columns.iter().all(|column| column.len() == view.span));
+    let place = |sample: &T::Sample| sample.row() as usize * view.row_step;
+
+    // Each row's place is worked out during the row before.
+    let mut at = place(&samples[0]);
+    let mut count_row = std::convert::identity(
+        #[inline(always)]
+        |sample: &T::Sample, next: &T::Sample| {
+            assert!(at < view.span);
+            // `array::map` would not be inlined here.
+            let (mut bins, entry) = ([0; FEATURES], tally.entry(sample));
+            for slot in 0..FEATURES {
+                bins[slot] = usize::from(columns[slot][at].into());
             }
+            at = place(next);
+            for (slot, &bin) in bins.iter().enumerate() {
+                tally.add(&mut cells[(slot * room + bin) * lanes..][..lanes], entry);
+                if MARK {
+                    touched[slot * words + bin / 64] |= 1 << (bin % 64);
+                }
+            }
+        },
+    );
+    let mut done = 0;
+    if !MARK {
+        for window in samples.array_windows::<LOOKAHEAD>() {
+            let ahead = place(&window[LOOKAHEAD - 1]);
+            columns.iter().for_each(|column| prefetch(column, ahead));
+            count_row(&window[0], &window[1]);
         }
+        done = samples.len().saturating_sub(LOOKAHEAD - 1);
+    }
+    for (index, sample) in samples.iter().enumerate().skip(done) {
+        count_row(sample, &samples[(index + 1).min(samples.len() - 1)]);
     }
 }

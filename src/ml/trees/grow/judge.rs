@@ -1,6 +1,7 @@
 //! Turns histograms into the best split.
 
-use super::categories::{CategorySorter, credibility};
+use super::categories::{Rearranged, credibility};
+use super::histogram::Histogram;
 use super::tally::{Cut, Tally};
 use crate::ml::trees::binning::{Feature, MISSING};
 
@@ -24,9 +25,7 @@ pub(super) struct Candidate<'a> {
     pub index: u32,
     pub rank: usize,
     pub feature: &'a Feature,
-    pub cells: &'a [u64],
-    /// The bins that are not empty, in order.
-    pub bins: &'a [u16],
+    pub histogram: Histogram<'a>,
 }
 
 /// Keeps the best split of a node, from its histograms alone.
@@ -40,7 +39,8 @@ pub(super) struct Judge {
     pub right_bins: Vec<u16>,
     /// The node's impurity per row, once it has been needed.
     noise: Option<f64>,
-    sorter: CategorySorter,
+    rearranged: Rearranged,
+    scratch: Vec<u64>,
 }
 
 impl Judge {
@@ -66,7 +66,7 @@ impl Judge {
         tally: &T,
         samples: &[T::Sample],
     ) {
-        let &Candidate { cells, bins, .. } = candidate;
+        let Histogram { cells, bins } = candidate.histogram;
         if bins.len() < 2 {
             return;
         }
@@ -76,32 +76,42 @@ impl Judge {
         if bins[0] == MISSING {
             self.consider_missing_right(candidate, tally);
         }
-        if let Some(cut) = tally.best_cut(cells, bins, self.min_leaf) {
+        if let Some(cut) = tally.best_cut(cells, self.min_leaf, &mut self.scratch) {
             // A missing value that training never met here goes to the heavier child.
-            self.offer_threshold(candidate, bins, cut, bins[0] != MISSING && cut.right_is_heavier);
+            let missing_right = bins[0] != MISSING && cut.right_is_heavier;
+            self.offer_threshold(
+                candidate,
+                candidate.histogram.neighbours(cut, tally.lanes()),
+                cut,
+                missing_right,
+            );
         }
     }
 
+    #[inline(never)]
     fn consider_missing_right(&mut self, candidate: &Candidate<'_>, tally: &impl Tally) {
-        let mut order = std::mem::take(&mut self.sorter.order);
-        order.clear();
-        order.extend(candidate.bins[1..].iter().chain([&MISSING]));
-        if let Some(cut) = tally.best_cut(candidate.cells, &order, self.min_leaf) {
-            self.offer_threshold(candidate, &order, cut, true);
+        let order = (1..candidate.histogram.bins.len()).chain([0]);
+        if let Some(cut) = self.rearranged.cut(tally, candidate.histogram, order, self.min_leaf) {
+            let bins = &self.rearranged.bins;
+            self.offer_threshold(
+                candidate,
+                (bins[cut.left_bins - 1], bins[cut.left_bins]),
+                cut,
+                true,
+            );
         }
-        self.sorter.order = order;
     }
 
     #[inline(always)]
     fn offer_threshold(
         &mut self,
         candidate: &Candidate<'_>,
-        order: &[u16],
+        neighbours: (u16, u16),
         cut: Cut,
         missing_right: bool,
     ) {
         if self.beaten_by(cut.gain, candidate.rank) {
-            let last_left = match (order[cut.left_bins - 1], order[cut.left_bins]) {
+            let last_left = match neighbours {
                 (MISSING, _) => MISSING,
                 (_, MISSING) => (candidate.feature.bins() - 1) as u16,
                 // Any edge between the two bins fits these rows; the middle one fits new rows best.
@@ -115,23 +125,26 @@ impl Judge {
         }
     }
 
+    #[inline(always)]
     fn consider_categories<T: Tally>(
         &mut self,
         candidate: &Candidate<'_>,
         tally: &T,
         samples: &[T::Sample],
     ) {
-        let &Candidate { cells, bins, rank, .. } = candidate;
-        let Some(cut) = self.sorter.best_cut(tally, cells, bins, self.min_leaf) else { return };
+        let &Candidate { histogram, rank, .. } = candidate;
+        let Some(cut) = self.rearranged.group(tally, histogram, self.min_leaf) else { return };
         let mut merit = cut.gain;
-        if candidate.feature.bins() > TRUSTED_BINS && bins.len() > 2 && self.beaten_by(merit, rank)
+        if candidate.feature.bins() > TRUSTED_BINS
+            && histogram.bins.len() > 2
+            && self.beaten_by(merit, rank)
         {
             let per_row = || tally.impurity(samples) / (samples.len() - 1) as f64;
-            merit *= credibility(tally, cells, bins, *self.noise.get_or_insert_with(per_row));
+            merit *= credibility(tally, histogram, *self.noise.get_or_insert_with(per_row));
         }
         if self.beaten_by(merit, rank) {
             // The lighter group goes right, so that categories absent here follow the heavier.
-            let (first, second) = self.sorter.order.split_at(cut.left_bins);
+            let (first, second) = self.rearranged.bins.split_at(cut.left_bins);
             self.right_bins.clear();
             self.right_bins.extend(if cut.right_is_heavier { first } else { second });
             let missing_right = self.right_bins.contains(&MISSING);

@@ -13,6 +13,7 @@
 mod bag;
 mod categories;
 mod class_tally;
+mod few_rows;
 mod fixed;
 mod grower;
 mod histogram;

@@ -2,14 +2,20 @@
 //!
 //! Gini impurity over two classes is twice the variance of a 0/1 target, so it uses this too.
 
-use std::hint::select_unpredictable;
 use std::marker::PhantomData;
 
-use super::fixed::{Fixed, float};
+use super::fixed::Fixed;
 use super::tally::{Cut, Sample, Tally};
+use crate::linalg::float::{float, larger, small_float};
+
+/// How many cuts are scored at once.
+const WIDTH: usize = 4;
+/// The bits of a score that hold its cut's number, counting down.
+const TAG: u64 = u16::MAX as u64;
 
 /// With three lanes, a cell is the three sums. With one, rows have no weights, and the count and
 /// the sum share a word: the count has the low `count_bits`. That makes a row one addition.
+/// The sum must then be below 2⁵².
 pub(super) struct MomentTally<S, E, const LANES: usize> {
     encode: E,
     count_bits: u32,
@@ -19,10 +25,12 @@ pub(super) struct MomentTally<S, E, const LANES: usize> {
     sample: PhantomData<S>,
 }
 
-/// What a weight of 1 and a gain of 1 are in the data's own units.
 pub(super) struct Units {
+    /// What a weight of 1 and a gain of 1 are in the data's own units.
     pub weight: f64,
     pub gain: f64,
+    /// The range of the targets, in the tally's units.
+    pub range: f64,
 }
 
 struct Moments {
@@ -55,7 +63,12 @@ impl<S, E: Fn(&S) -> [u64; LANES], const LANES: usize> MomentTally<S, E, LANES> 
     /// the textbook difference of squared sums cancels.
     #[inline(always)]
     fn surplus(&self, part: &Moments) -> f64 {
-        float(part.sum) - self.mean * float(part.weight)
+        Self::float(part.sum) - self.mean * Self::float(part.weight)
+    }
+
+    #[inline(always)]
+    fn float(sum: u64) -> f64 {
+        if LANES == 1 { small_float(sum) } else { float(sum) }
     }
 }
 
@@ -97,35 +110,63 @@ impl<S: Sample, E: Fn(&S) -> [u64; LANES], const LANES: usize> Tally for MomentT
     }
 
     #[inline(always)]
-    fn best_cut(&self, histogram: &[u64], bins: &[u16], min_leaf: u64) -> Option<Cut> {
-        let (cells, _) = histogram.as_chunks::<LANES>();
+    fn best_cut(&self, cells: &[u64], min_leaf: u64, scratch: &mut Vec<u64>) -> Option<Cut> {
         let whole = self.moments(&self.total);
-        let slack = whole.count.checked_sub(2 * min_leaf)?;
-        // Scores are not negative, so their bits compare as they do, and integers select faster.
-        let (mut best_score, mut left_bins, mut left_weight) = (-1, 0, 0);
-        let mut running = [0; LANES];
-        for (taken, &bin) in (1..).zip(&bins[..bins.len() - 1]) {
-            running = plus(running, cells[usize::from(bin)]);
-            let left = self.moments(&running);
-            let spread = float(left.weight) * float(whole.weight - left.weight);
-            let score = (self.surplus(&left).powi(2) / spread).to_bits() as i64;
-            let allowed = left.count.wrapping_sub(min_leaf) <= slack;
-            let score = select_unpredictable(allowed, score, -1);
-            let better = score > best_score;
-            best_score = select_unpredictable(better, score, best_score);
-            left_bins = select_unpredictable(better, taken, left_bins);
-            left_weight = select_unpredictable(better, left.weight, left_weight);
+        let (fewest, most) = (float(min_leaf), float(whole.count) - float(min_leaf));
+        let whole_weight = float(whole.weight);
+        let (cells, _) = cells.as_chunks::<LANES>();
+
+        // Running sums first, so that all cuts can then be scored side by side. The last cut has
+        // nothing on its right, and pads the list to whole vectors.
+        let padded = (cells.len() - 1).next_multiple_of(WIDTH);
+        if scratch.len() < (padded + WIDTH) * LANES {
+            scratch.resize((padded + WIDTH) * LANES, 0);
         }
-        (best_score >= 0).then(|| Cut {
-            left_bins,
-            gain: f64::from_bits(best_score as u64) * float(whole.weight),
-            right_is_heavier: whole.weight - left_weight > left_weight,
+        let (lefts, _) = scratch.as_chunks_mut::<LANES>();
+        let mut running = [0; LANES];
+        for (left, &cell) in lefts.iter_mut().zip(cells) {
+            running = plus(running, cell);
+            *left = running;
+        }
+        lefts[cells.len()..cells.len() + WIDTH - 1].fill(self.total);
+
+        // A cut's number replaces its score's last digits, so that a plain maximum finds both.
+        let mut best = [-1.0; WIDTH];
+        let mut tags: [u64; WIDTH] = std::array::from_fn(|lane| TAG - lane as u64);
+        for lefts in lefts[..padded].as_chunks::<WIDTH>().0 {
+            for lane in 0..WIDTH {
+                let left = self.moments(&lefts[lane]);
+                let on_left = Self::float(left.weight);
+                // Only counts are small enough to subtract as floats without losing the right side.
+                let on_right = if LANES == 1 {
+                    whole_weight - on_left
+                } else {
+                    float(whole.weight - left.weight)
+                };
+                let spread = on_left * on_right;
+                let score = self.surplus(&left).powi(2) / spread;
+                let count = Self::float(left.count);
+                let allowed = (count >= fewest) & (count <= most);
+                let tagged = f64::from_bits(score.to_bits() & !TAG | tags[lane]);
+                best[lane] = larger(if allowed { tagged } else { -1.0 }, best[lane]);
+                tags[lane] = tags[lane].wrapping_sub(WIDTH as u64);
+            }
+        }
+        let best = best.into_iter().fold(-1.0, larger);
+        (best >= 0.0).then(|| {
+            let last_left = (!best.to_bits() & TAG) as usize;
+            let left_weight = self.moments(&lefts[last_left]).weight;
+            Cut {
+                left_bins: last_left + 1,
+                gain: f64::from_bits(best.to_bits() & !TAG) * whole_weight,
+                right_is_heavier: whole.weight - left_weight > left_weight,
+            }
         })
     }
 
-    fn category_keys(&self, histogram: &[u64], bins: &[u16], keys: &mut Vec<f64>) -> bool {
-        let parts = bins.iter().map(|&bin| self.moments(self.cell(histogram, bin)));
-        keys.extend(parts.map(|part| float(part.sum) / float(part.weight)));
+    fn category_keys(&self, cells: &[u64], keys: &mut Vec<f64>) -> bool {
+        let parts = cells.chunks_exact(LANES).map(|cell| self.moments(cell));
+        keys.extend(parts.map(|part| Self::float(part.sum) / Self::float(part.weight)));
         true
     }
 
@@ -135,9 +176,10 @@ impl<S: Sample, E: Fn(&S) -> [u64; LANES], const LANES: usize> Tally for MomentT
     }
 
     fn impurity(&self, samples: &[S]) -> f64 {
-        let terms = samples.iter().map(|sample| self.purity(&self.entry(sample)));
-        let fixed = Fixed::for_sum(terms.clone().fold(0.0, f64::max), samples.len() as u64);
-        float(terms.map(|term| fixed.encode(term)).sum()) * fixed.unit()
+        let fixed =
+            Fixed::new(float(self.moments(&self.total).weight) * self.units.range.powi(2), 62);
+        let terms = samples.iter().map(|sample| fixed.encode(self.purity(&self.entry(sample))));
+        float(terms.sum()) * fixed.unit()
     }
 
     fn gain_unit(&self) -> f64 {

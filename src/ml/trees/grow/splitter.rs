@@ -1,12 +1,14 @@
 //! Draws the features of one node, and has their histograms filled and judged.
 
 use super::Limits;
-use super::histogram::{Bin, Histograms, LIST_SLACK};
+use super::few_rows::FewRows;
+use super::histogram::{Bin, Counters};
 use super::judge::{Candidate, Judge, Split};
 use super::sparse_node::SparseNode;
 use super::tally::{Sample, Tally};
 use crate::engine::random::Key;
-use crate::ml::trees::binning::{BinMatrix, Binned, Feature, Home};
+use crate::linalg::cpu::vectorized;
+use crate::ml::trees::binning::{BinMatrix, Binned, Home};
 
 /// A chance to split one node.
 pub(in crate::ml::trees) struct Search<'s, 'a> {
@@ -37,11 +39,13 @@ pub(super) struct Splitter<'a> {
     deck: Vec<u32>,
     /// The features being tried. On equal gains the earlier wins.
     drawn: Vec<u32>,
-    histograms: Histograms,
+    counters: Counters,
+    few_rows: FewRows,
+    /// 0, 1, 2 and so on.
+    ranks: Vec<usize>,
     pub sparse: SparseNode<'a>,
     narrow: Columns,
     wide: Columns,
-    list: Vec<u16>,
     judge: Judge,
 }
 
@@ -71,17 +75,17 @@ impl Columns {
 
 impl<'a> Splitter<'a> {
     pub fn new(data: &'a Binned, limits: Limits) -> Self {
-        let most_bins = data.features.iter().map(Feature::bins).max().unwrap_or(0);
         Self {
             data,
             limits,
             deck: (0..data.features.len() as u32).collect(),
             drawn: Vec::new(),
-            histograms: Histograms::default(),
+            counters: Counters::default(),
+            few_rows: FewRows::default(),
+            ranks: (0..limits.features.min(data.features.len())).collect(),
             sparse: SparseNode::new(&data.sparse, data.rows()),
             narrow: Columns::default(),
             wide: Columns::default(),
-            list: vec![0; most_bins + LIST_SLACK],
             judge: Judge::new(limits.min_leaf),
         }
     }
@@ -149,27 +153,34 @@ impl<'a> Splitter<'a> {
 
     #[inline(always)]
     fn try_drawn<T: Tally>(&mut self, tally: &T, samples: &[T::Sample]) {
-        let Self { data, drawn, histograms, narrow, wide, list, judge, sparse, .. } = self;
+        let Self { data, drawn, counters, few_rows, ranks, narrow, wide, judge, sparse, .. } = self;
         let lanes = tally.lanes();
-        narrow.clear();
-        wide.clear();
-        let mut judge_slot = |histograms: &mut Histograms, slot, rank: usize| {
-            let (index, feature) = (drawn[rank], &data.features[drawn[rank] as usize]);
-            histograms.drain(
-                slot,
-                feature.bins(),
-                lanes,
-                list,
+        let is_small = few_rows.enter(data, tally, samples);
+        let mut judge_slots = |counters: &mut Counters, ranks: &[usize]| {
+            vectorized(
                 #[inline(always)]
-                |cells, bins| {
-                    judge.consider(
-                        &Candidate { index, rank, feature, cells, bins },
-                        tally,
-                        samples,
-                    );
+                || {
+                    for (slot, &rank) in ranks.iter().enumerate() {
+                        let (index, feature) = (drawn[rank], &data.features[drawn[rank] as usize]);
+                        let histogram = match is_small {
+                            true => few_rows.histogram(data, feature),
+                            false => counters.take(slot, feature, lanes),
+                        };
+                        judge.consider(
+                            &Candidate { index, rank, feature, histogram },
+                            tally,
+                            samples,
+                        );
+                    }
                 },
             );
         };
+        if is_small {
+            return judge_slots(counters, &ranks[..drawn.len()]);
+        }
+
+        narrow.clear();
+        wide.clear();
         for (rank, &index) in drawn.iter().enumerate() {
             let feature = &data.features[index as usize];
             match feature.home {
@@ -179,8 +190,8 @@ impl<'a> Splitter<'a> {
                     let entries = sparse.entries(column, samples);
                     if !entries.is_empty() {
                         let bins = (feature.bins(), data.sparse.zero_bin(column));
-                        histograms.fill_sparse(entries, bins, tally, samples);
-                        judge_slot(histograms, 0, rank);
+                        counters.fill_sparse(entries, bins, tally, samples);
+                        judge_slots(counters, &[rank]);
                     }
                 }
             }
@@ -189,16 +200,14 @@ impl<'a> Splitter<'a> {
             if store.columns.is_empty() {
                 continue;
             }
-            let pass = Histograms::capacity(store.most_bins, lanes);
+            let pass = Counters::capacity(store.most_bins, lanes);
             for (columns, ranks) in store.columns.chunks(pass).zip(store.ranks.chunks(pass)) {
                 if is_wide {
-                    histograms.fill(&data.wide, columns, store.most_bins, tally, samples);
+                    counters.fill(&data.wide, columns, store.most_bins, tally, samples);
                 } else {
-                    histograms.fill(&data.narrow, columns, store.most_bins, tally, samples);
+                    counters.fill(&data.narrow, columns, store.most_bins, tally, samples);
                 }
-                for (slot, &rank) in ranks.iter().enumerate() {
-                    judge_slot(histograms, slot, rank);
-                }
+                judge_slots(counters, ranks);
             }
         }
     }

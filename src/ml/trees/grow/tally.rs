@@ -1,7 +1,9 @@
 //! What the splitter needs to know of a node's labels.
 
 /// One of a tree's rows, with what the histograms need of it close at hand.
-pub(in crate::ml::trees) trait Sample: Copy + Default + Send + Sync {
+pub(in crate::ml::trees) trait Sample:
+    Copy + Default + bytemuck::Zeroable + Send + Sync
+{
     fn row(&self) -> u32;
 }
 
@@ -17,7 +19,7 @@ pub(super) struct Cut {
 
 /// Counts the rows of one node in cells of a few integers ("lanes"), and judges cuts by them.
 ///
-/// A histogram is one cell per bin, laid end to end.
+/// A run of cells is their lanes, end to end.
 pub(super) trait Tally {
     type Sample: Sample;
     /// What one sample adds to a cell.
@@ -32,13 +34,13 @@ pub(super) trait Tally {
     /// The cell of the whole node.
     fn total(&self) -> &[u64];
 
-    /// The best cut of `bins`, none of them empty, that leaves `min_leaf` rows on each side.
-    /// Of equal cuts, the first.
-    fn best_cut(&self, histogram: &[u64], bins: &[u16], min_leaf: u64) -> Option<Cut>;
+    /// The best cut of `cells`, which are two or more, that leaves `min_leaf` rows on each
+    /// side. Of equal cuts, the first.
+    fn best_cut(&self, cells: &[u64], min_leaf: u64, scratch: &mut Vec<u64>) -> Option<Cut>;
 
-    /// Appends a key for each of `bins`, such that good groupings are runs in the keys' order.
+    /// Appends a key for each of `cells`, such that good groupings are runs in the keys' order.
     /// Returns whether the best grouping is sure to be one.
-    fn category_keys(&self, histogram: &[u64], bins: &[u16], keys: &mut Vec<f64>) -> bool;
+    fn category_keys(&self, cells: &[u64], keys: &mut Vec<f64>) -> bool;
 
     /// The gain of a split is the purity of its parts less that of the whole.
     fn purity(&self, cell: &[u64]) -> f64;
@@ -51,9 +53,4 @@ pub(super) trait Tally {
 
     /// The node's weight in the data's own units.
     fn weight(&self) -> f64;
-
-    #[inline(always)]
-    fn cell<'a>(&self, histogram: &'a [u64], bin: u16) -> &'a [u64] {
-        &histogram[usize::from(bin) * self.lanes()..][..self.lanes()]
-    }
 }

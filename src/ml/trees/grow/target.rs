@@ -1,13 +1,12 @@
 //! What a tree learns: classes or values. A target picks each node's tally, and makes its leaves.
 
-use std::cell::RefCell;
-
 use super::class_tally::ClassTally;
-use super::fixed::{Fixed, bits_of, float};
+use super::fixed::{Fixed, bits_of};
 use super::judge::Split;
 use super::moment_tally::{MomentTally, Units, add_up};
 use super::splitter::Search;
 use super::tally::Sample;
+use crate::linalg::float::{float, larger, small_integer, smaller};
 use crate::ml::trees::Impurity;
 use crate::ml::trees::tree::{NodeView, Share};
 
@@ -38,7 +37,7 @@ pub(in crate::ml::trees) trait Target: Sync {
 /// The scale for the weights of one node. Each node has its own, so that light rows get their
 /// digits back once they are parted from heavy ones.
 fn weight_scale(weights: &[f64], samples: &[impl Sample], count: u64) -> Fixed {
-    let heaviest = samples.iter().map(|sample| weights[sample.row() as usize]).fold(0.0, f64::max);
+    let heaviest = samples.iter().map(|sample| weights[sample.row() as usize]).fold(0.0, larger);
     Fixed::for_sum(heaviest, count)
 }
 
@@ -50,7 +49,7 @@ pub(in crate::ml::trees) struct Classes<'a> {
     pub impurity: Impurity,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, bytemuck::Zeroable)]
 pub(in crate::ml::trees) struct ClassSample {
     pub row: u32,
     pub class: u16,
@@ -72,7 +71,6 @@ pub(in crate::ml::trees) struct ClassScratch {
     present: Vec<u16>,
     lane_of: Vec<u16>,
     total: Vec<u64>,
-    sides: Vec<u64>,
     shares: Vec<Share>,
 }
 
@@ -132,7 +130,11 @@ impl Target for Classes<'_> {
 
     #[inline(always)]
     fn sample(&self, row: u32, count: u32) -> ClassSample {
-        ClassSample { row, class: self.labels[row as usize] as u16, count: count as u16 }
+        ClassSample {
+            row,
+            class: small_integer(self.labels[row as usize]) as u16,
+            count: count as u16,
+        }
     }
 
     fn weights(&self) -> Option<&[f64]> {
@@ -149,7 +151,7 @@ impl Target for Classes<'_> {
         scratch.count(samples, self.classes);
         let count = scratch.total.iter().sum();
         let weights = self.weights.map(|all| (all, scratch.weigh(samples, all, count)));
-        let ClassScratch { present, lane_of, total, sides, shares, .. } = scratch;
+        let ClassScratch { present, lane_of, total, shares, .. } = scratch;
 
         let split = if present.len() == 1 || !search.is_open(count) {
             None
@@ -159,11 +161,11 @@ impl Target for Classes<'_> {
                 [u64::from(sample.count) * (1 + (u64::from(sample.class == second) << 32))]
             };
             // Gini impurity is twice the variance.
-            let units = Units { weight: 1.0, gain: 2.0 };
+            let units = Units { weight: 1.0, gain: 2.0, range: 1.0 };
             search.run(&MomentTally::new([count + (total[1] << 32)], 32, units, encode), samples)
         } else {
-            let (impurity, classes, sides) = (self.impurity, present.len(), RefCell::new(sides));
-            search.run(&ClassTally { impurity, lane_of, classes, weights, total, sides }, samples)
+            let (impurity, classes) = (self.impurity, present.len());
+            search.run(&ClassTally { impurity, lane_of, classes, weights, total }, samples)
         };
         if let Some(split) = split {
             return Outcome::Split(split);
@@ -186,7 +188,7 @@ pub(in crate::ml::trees) struct Values<'a> {
     pub weights: Option<&'a [f64]>,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, bytemuck::Zeroable)]
 pub(in crate::ml::trees) struct ValueSample {
     row: u32,
     count: u32,
@@ -228,8 +230,8 @@ impl Target for Values<'_> {
     ) -> Outcome<'a> {
         let (mut least, mut most, mut count) = (f64::INFINITY, f64::NEG_INFINITY, 0);
         for sample in samples {
-            least = if sample.value < least { sample.value } else { least };
-            most = if sample.value > most { sample.value } else { most };
+            least = smaller(least, sample.value);
+            most = larger(most, sample.value);
             count += u64::from(sample.count);
         }
         if least == most {
@@ -240,16 +242,22 @@ impl Target for Values<'_> {
         let split = if !search.is_open(count) {
             None
         } else if self.weights.is_none() && count_bits <= MAX_SHARED_COUNT_BITS {
-            let fixed = Fixed::new(most - least, (63 - 2 * count_bits).min(52));
+            let fixed = Fixed::new(most - least, (63 - 2 * count_bits).min(52 - count_bits));
             let encode = move |sample: &ValueSample| {
                 let value = fixed.encode_small(sample.value - least);
                 [u64::from(sample.count) * ((value << count_bits) + 1)]
             };
-            let units = Units { weight: 1.0, gain: fixed.unit().powi(2) };
-            search.run(&MomentTally::new(add_up(samples, encode), count_bits, units, encode), samples)
+            let units = Units {
+                weight: 1.0,
+                gain: fixed.unit().powi(2),
+                range: (most - least) / fixed.unit(),
+            };
+            search
+                .run(&MomentTally::new(add_up(samples, encode), count_bits, units, encode), samples)
         } else {
             let (encode, weight, value) = self.three_lanes(samples, least, count);
-            let units = Units { weight, gain: weight * value * value };
+            let units =
+                Units { weight, gain: weight * value * value, range: (most - least) / value };
             search.run(&MomentTally::new(add_up(samples, encode), 0, units, encode), samples)
         };
         if let Some(split) = split {
@@ -276,9 +284,10 @@ impl Values<'_> {
             weights.map_or(1, |(all, fixed)| fixed.encode_weight(all[sample.row as usize]))
         };
         let term = move |sample: &ValueSample| float(weight(sample)) * (sample.value - least);
-        let fixed = Fixed::for_sum(samples.iter().map(term).fold(0.0, f64::max), count);
+        let fixed = Fixed::for_sum(samples.iter().map(term).fold(0.0, larger), count);
         let encode = move |sample: &ValueSample| {
-            [1, weight(sample), fixed.encode(term(sample))].map(|lane| lane * u64::from(sample.count))
+            [1, weight(sample), fixed.encode(term(sample))]
+                .map(|lane| lane * u64::from(sample.count))
         };
         (encode, weights.map_or(1.0, |(_, fixed)| fixed.unit()), fixed.unit())
     }

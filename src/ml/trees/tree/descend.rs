@@ -3,35 +3,47 @@
 //! One row's path is a chain of dependent loads and unpredictable turns. So several rows go down
 //! side by side, and a turn is an addition, not a branch.
 //!
-//! The inner loop skips its two bounds checks. They are implied by what `TreeBuilder::finish`
-//! guarantees and by one assertion per call.
+//! A step skips its two bounds checks.
+//! They are implied by what `TreeBuilder::finish` guarantees, and by an assertion before each.
 #![allow(unsafe_code)]
 
 use std::hint::select_unpredictable;
 
 use super::{
-    INDEX_MASK, Input, LISTED, MASKED, MISSING_KEY, MISSING_RIGHT, Node, NodeView, Span, Tile, Tree,
+    CATEGORICAL, INDEX_MASK, Input, LISTED, MISSING_KEY, MISSING_RIGHT, Node, NodeView, PANEL,
+    Tile, Tree,
 };
+use crate::linalg::cpu::{bit_mask, cells, low_bits, pick, prefetch, vectorized};
 
-/// Rows that descend side by side.
-const LANES: usize = 8;
-/// In a deeper tree, paths differ so much in length that it pays to drop the rows that have
-/// arrived: first after this many steps, then after every `LATER_STEPS`.
-const FIRST_STEPS: usize = 10;
-const LATER_STEPS: usize = 4;
+/// A tree up to this deep takes every row through all of its levels.
+const SHALLOW: usize = 12;
+/// In a deeper tree paths differ so much in length that it pays to drop the rows that have
+/// arrived: after the first steps, and then after every few more.
+const FIRST_STEPS: usize = 8;
+const LATER_STEPS: usize = 3;
 
 /// A row of a tile, and the node that it has reached.
 #[derive(Clone, Copy, Default)]
 pub(in crate::ml::trees) struct Cursor {
+    /// Where the row starts in the tile.
+    start: usize,
     row: u32,
     node: u32,
 }
 
 impl Cursor {
     #[inline(always)]
-    pub fn at_root(row: u32) -> Self {
-        Self { row, node: 0 }
+    pub fn at_root(tile: &Tile<'_>, row: u32) -> Self {
+        Self { start: tile.start_of(row as usize), row, node: 0 }
     }
+}
+
+/// Buffers for moving rows down trees.
+#[derive(Default)]
+pub(in crate::ml::trees) struct Walk {
+    /// Between trees, this holds only cursors at the root. The inner loop's safety rests on that.
+    pub chosen: Vec<Cursor>,
+    arrived: Vec<Cursor>,
 }
 
 impl Tree {
@@ -41,98 +53,178 @@ impl Tree {
         inputs: &[Input],
         value: impl Fn(u32) -> f64,
     ) -> NodeView<'_> {
-        let mut node = &self.nodes[0];
-        while let Some(feature) = node.slot.checked_sub(1) {
+        let mut node = self.node(0);
+        while let Some(feature) = node.feature() {
             let input = inputs[feature as usize];
-            let next = self.step::<true>(node, input.key(value(input.column)));
-            node = &self.nodes[(next & INDEX_MASK) as usize];
+            node = self.node(self.step::<true>(node, input.key(value(input.column))));
         }
         self.leaf(node.payload)
     }
 
-    /// Takes each of `cursors` to its leaf, calls `arrive` with its row and the leaf, and leaves
-    /// `cursors` empty. `arrived` is scratch space.
+    /// Calls `arrive` with each of the first `height` rows of `tile`, and its leaf.
     #[inline(always)]
-    pub(in crate::ml::trees) fn route(
+    pub(in crate::ml::trees) fn route_all(
         &self,
         tile: &Tile<'_>,
-        cursors: &mut Vec<Cursor>,
-        arrived: &mut Vec<Cursor>,
+        height: usize,
+        walk: &mut Walk,
         mut arrive: impl FnMut(usize, NodeView<'_>),
     ) {
-        let descend = if tile.has_missing || self.has_categories {
-            Self::descend::<true>
+        let descend = if self.is_plain(tile) {
+            Self::descend_panel::<false>
         } else {
-            Self::descend::<false>
+            Self::descend_panel::<true>
         };
-        let node_of = |cursor: &Cursor| &self.nodes[(cursor.node & INDEX_MASK) as usize];
-        if self.depth <= FIRST_STEPS + LATER_STEPS {
-            descend(self, tile, cursors, self.depth);
-            std::mem::swap(cursors, arrived);
-        } else {
-            arrived.resize(cursors.len(), Cursor::default());
-            let (mut steps, mut done) = (FIRST_STEPS, 0);
-            while !cursors.is_empty() {
-                descend(self, tile, cursors, steps);
-                let mut kept = 0;
-                for index in 0..cursors.len() {
-                    let cursor = cursors[index];
-                    let is_leaf = node_of(&cursor).slot == 0;
-                    (cursors[kept], arrived[done]) = (cursor, cursor);
-                    (kept, done) = (kept + usize::from(!is_leaf), done + usize::from(is_leaf));
-                }
-                cursors.truncate(kept);
-                steps = LATER_STEPS;
+        for first in (0..height).step_by(PANEL) {
+            let links = descend(self, &tile.keys[tile.start_of(first)..]);
+            let reached = (first..height).zip(links);
+            if self.depth <= SHALLOW {
+                reached.for_each(|(row, link)| arrive(row, self.leaf(self.node(link).payload)));
+            } else {
+                walk.chosen.extend(
+                    reached.map(|(row, node)| Cursor { node, ..Cursor::at_root(tile, row as u32) }),
+                );
             }
         }
-        cursors.clear();
-        for cursor in &*arrived {
-            arrive(cursor.row as usize, self.leaf(node_of(cursor).payload));
+        self.finish(tile, walk, arrive);
+    }
+
+    /// Calls `arrive` with each row that `walk` has chosen, and its leaf.
+    #[inline(always)]
+    pub(in crate::ml::trees) fn route_chosen(
+        &self,
+        tile: &Tile<'_>,
+        walk: &mut Walk,
+        arrive: impl FnMut(usize, NodeView<'_>),
+    ) {
+        self.advance(tile, &mut walk.chosen, self.first_steps());
+        self.finish(tile, walk, arrive);
+    }
+
+    fn first_steps(&self) -> usize {
+        if self.depth <= SHALLOW { self.depth } else { FIRST_STEPS }
+    }
+
+    /// Whether all splits are thresholds, and no value is missing.
+    fn is_plain(&self, tile: &Tile<'_>) -> bool {
+        !tile.has_missing && !self.has_categories
+    }
+
+    #[inline(always)]
+    fn node(&self, link: u32) -> &Node {
+        &self.nodes[(link & INDEX_MASK) as usize]
+    }
+
+    #[inline(always)]
+    fn finish(
+        &self,
+        tile: &Tile<'_>,
+        walk: &mut Walk,
+        mut arrive: impl FnMut(usize, NodeView<'_>),
+    ) {
+        if self.depth > SHALLOW {
+            self.descend_deep(tile, walk);
+        }
+        for cursor in walk.chosen.drain(..) {
+            arrive(cursor.row as usize, self.leaf(self.node(cursor.node).payload));
         }
     }
 
-    /// Moves each cursor down `steps` levels. Without `GENERAL`, all splits must be thresholds and
-    /// no value may be missing.
-    fn descend<const GENERAL: bool>(
-        &self,
-        tile: &Tile<'_>,
-        cursors: &mut Vec<Cursor>,
-        steps: usize,
-    ) {
-        let (len, stride) = (cursors.len(), tile.stride());
-        assert!(self.slots <= stride);
-        cursors.resize(len.next_multiple_of(LANES), Cursor::default());
-        for group in cursors.as_chunks_mut::<LANES>().0 {
-            let rows = group.map(|cursor| &tile.keys[cursor.row as usize * stride..][..stride]);
-            let mut links = group.map(|cursor| cursor.node);
-            for _ in 0..steps {
-                for (link, row) in links.iter_mut().zip(rows) {
-                    // SAFETY: only `route` calls this, with cursors that started at the root of
-                    // this tree. `step` gives a child of a split, or a leaf itself, and the builder
-                    // made sure that those exist.
-                    let node = unsafe { self.nodes.get_unchecked((*link & INDEX_MASK) as usize) };
-                    // SAFETY: every slot is below `self.slots`, and `row` has `stride` keys.
-                    let key = unsafe { *row.get_unchecked(node.slot as usize) };
-                    *link = self.step::<GENERAL>(node, key);
-                }
-            }
-            group.iter_mut().zip(links).for_each(|(cursor, link)| cursor.node = link);
+    fn descend_deep(&self, tile: &Tile<'_>, Walk { chosen, arrived }: &mut Walk) {
+        arrived.resize(chosen.len(), Cursor::default());
+        let mut done = 0;
+        while !chosen.is_empty() {
+            self.advance(tile, chosen, LATER_STEPS);
+            let (all, arrived) = (cells(chosen), cells(&mut arrived[done..]));
+            let kept = vectorized(
+                #[inline(always)]
+                move || {
+                    let (mut kept, mut dropped) = (0, 0);
+                    for chunk in all.chunks(64) {
+                        let cursor = |at: usize| chunk[at].get();
+                        let leaves = bit_mask(
+                            chunk.iter().map(|cursor| self.node(cursor.get().node).place == 0),
+                        );
+                        dropped += pick(leaves, &arrived[dropped..], cursor);
+                        kept += pick(!leaves & low_bits(chunk.len()), &all[kept..], cursor);
+                    }
+                    kept
+                },
+            );
+            done += chosen.len() - kept;
+            chosen.truncate(kept);
         }
-        cursors.truncate(len);
+        std::mem::swap(chosen, arrived);
+    }
+
+    /// Takes the rows of a panel through their first steps, all in registers.
+    fn descend_panel<const GENERAL: bool>(&self, panel: &[u64]) -> [u32; PANEL] {
+        assert!(self.last_place + PANEL <= panel.len());
+        let mut links = [0; PANEL];
+        for _ in 0..self.first_steps() {
+            for (lane, link) in links.iter_mut().enumerate() {
+                // SAFETY: the link came from the root by steps, and the panel's length was checked.
+                *link = unsafe { self.follow::<GENERAL>(*link, panel, lane) };
+            }
+        }
+        links.iter().for_each(|link| prefetch(&self.nodes, (link & INDEX_MASK) as usize));
+        links
+    }
+
+    fn advance(&self, tile: &Tile<'_>, cursors: &mut [Cursor], steps: usize) {
+        let sweep = if self.is_plain(tile) { Self::sweep::<false> } else { Self::sweep::<true> };
+        (0..steps).for_each(|_| sweep(self, &tile.keys, cursors));
+    }
+
+    /// Moves each cursor one level down. Deep nodes are seldom in the cache, and this order gives
+    /// a prefetch the whole sweep to land.
+    fn sweep<const GENERAL: bool>(&self, keys: &[u64], cursors: &mut [Cursor]) {
+        let starts = keys.len().saturating_sub(self.last_place);
+        for cursor in cursors {
+            assert!(cursor.start < starts);
+            // SAFETY: the cursor came from the root by steps, and its start was just checked.
+            cursor.node = unsafe { self.follow::<GENERAL>(cursor.node, keys, cursor.start) };
+            prefetch(&self.nodes, (cursor.node & INDEX_MASK) as usize);
+        }
+    }
+
+    /// One step for the row at `start`. Without `GENERAL`, the tree and the tile must be plain.
+    ///
+    /// # Safety
+    ///
+    /// `link` must be 0 or the result of a step in this tree, and `start + self.last_place` must be
+    /// within `keys`.
+    #[inline(always)]
+    unsafe fn follow<const GENERAL: bool>(&self, link: u32, keys: &[u64], start: usize) -> u32 {
+        // SAFETY: a step gives a child of a split, or a leaf itself. The builder made sure that
+        // those exist, and that no node's place is above `last_place`.
+        unsafe {
+            let node = self.nodes.get_unchecked((link & INDEX_MASK) as usize);
+            self.step::<GENERAL>(node, *keys.get_unchecked(start + node.place as usize))
+        }
     }
 
     /// The link to the child that `key` goes to. It still carries the flags of `node`.
     #[inline(always)]
-    fn step<const GENERAL: bool>(&self, node: &Node, key: i64) -> u32 {
-        let mut right = key > node.payload;
-        if GENERAL {
-            let in_mask = node.payload >> (key as u64).min(63) & 1 == 1;
-            right = select_unpredictable(node.link & MASKED != 0, in_mask, right);
-            if node.link & LISTED != 0 {
-                right = Span::of(&self.codes, node.payload).binary_search(&(key as u16)).is_ok();
-            }
-            right = select_unpredictable(key == MISSING_KEY, node.link & MISSING_RIGHT != 0, right);
+    fn step<const GENERAL: bool>(&self, node: &Node, key: u64) -> u32 {
+        let Node { payload, link, .. } = *node;
+        if !GENERAL {
+            return link + u32::from(key > payload);
         }
-        node.link + u32::from(right)
+        // One test, so that only a rare category at a node that lists some takes the branch.
+        if key as u32 | (!link & LISTED) == 0 {
+            return link + u32::from(self.lists(payload, key));
+        }
+        let if_missing = select_unpredictable(link & MISSING_RIGHT != 0, u64::MAX, 0);
+        let number = select_unpredictable(key == MISSING_KEY, if_missing, key);
+        let category = u64::from((key & payload) as u32);
+        let is_categorical = link & CATEGORICAL != 0;
+        let value = select_unpredictable(is_categorical, category, number);
+        link + u32::from(value > select_unpredictable(is_categorical, 0, payload))
+    }
+
+    #[cold]
+    fn lists(&self, payload: u64, key: u64) -> bool {
+        self.listed_codes(payload).binary_search(&((key >> 32) as u16)).is_ok()
     }
 }

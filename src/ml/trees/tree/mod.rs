@@ -8,11 +8,14 @@ mod descend;
 mod tile;
 
 use std::borrow::Cow;
+use std::hint::select_unpredictable;
 
 use serde::{Deserialize, Serialize};
 
+use crate::linalg::float::from_ordered_bits;
+
 pub(in crate::ml) use builder::TreeBuilder;
-pub(super) use descend::Cursor;
+pub(super) use descend::{Cursor, Walk};
 pub(in crate::ml) use tile::Input;
 pub(super) use tile::{Inputs, Tile};
 
@@ -45,49 +48,63 @@ pub(in crate::ml) struct Share {
 }
 
 /// The key of a missing value, below that of any number.
-const MISSING_KEY: i64 = i64::MIN;
-
-/// An integer that orders as `value` does. Both zeros give 0.
-#[inline(always)]
-pub(super) fn ordered_bits(value: f64) -> i64 {
-    flip_negatives(value.to_bits() as i64)
-}
-
-/// Converts between sign-and-magnitude and two's complement, either way.
-#[inline(always)]
-fn flip_negatives(bits: i64) -> i64 {
-    if bits < 0 { i64::MIN.wrapping_sub(bits) } else { bits }
-}
+const MISSING_KEY: u64 = 0;
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 #[repr(C, align(16))]
 struct Node {
-    /// A threshold's [`ordered_bits`], a mask of categories, a [`Span`], or a leaf's value.
-    payload: i64,
-    /// The feature plus one. Leaves have 0, where every row of a tile is missing, so they go left.
-    slot: u32,
+    /// A threshold's key, a set of categories, or a leaf's value or [`Span`].
+    payload: u64,
+    /// Where a row of a tile has the feature. Leaves have 0, which is always missing and goes left.
+    place: u32,
     /// The left child's index, below the flags. The right child is next to it. A leaf links to
     /// itself, so that rows can take steps together until the last has arrived.
     link: u32,
 }
 
-const INDEX_MASK: u32 = (1 << 28) - 1;
-const MISSING_RIGHT: u32 = 1 << 28;
-/// The payload has a bit for each category that goes right. Bit 63 stands for all further ones.
-const MASKED: u32 = 1 << 29;
-/// The payload is a span of the tree's `codes`.
-const LISTED: u32 = 1 << 30;
+impl Node {
+    #[inline(always)]
+    fn feature(&self) -> Option<u32> {
+        (self.place / PANEL as u32).checked_sub(1)
+    }
+}
 
-/// A stretch of one of a tree's side tables, packed into a payload.
+/// How many rows share a panel of a tile, and how many go down a tree side by side.
+pub(super) const PANEL: usize = 8;
+
+/// Where a row of a tile has `feature`.
+#[inline(always)]
+fn place_of(feature: u32) -> usize {
+    (feature as usize + 1) * PANEL
+}
+
+const INDEX_MASK: u32 = (1 << 28) - 1;
+/// The payload's low half has the bits of the keys that go right (see [`category_key`]).
+const CATEGORICAL: u32 = 1 << 29;
+/// Rare categories go right too. The payload's high half says where they are in `codes`.
+const LISTED: u32 = 1 << 30;
+const MISSING_RIGHT: u32 = 1 << 31;
+
+/// Codes go by frequency, so most rows have one of these, and are routed by a mask.
+const COMMON_CODES: u16 = 31;
+const MISSING_CATEGORY_KEY: u64 = 1 << COMMON_CODES;
+
+/// A common category's key is a bit of the low half. A rare one's is its code, in the high half.
+#[inline(always)]
+fn category_key(code: u16) -> u64 {
+    select_unpredictable(code < COMMON_CODES, 1 << (code % 32), u64::from(code) << 32)
+}
+
+/// A stretch of a tree's `shares`, packed into a payload.
 struct Span;
 
 impl Span {
-    fn pack(start: usize, len: usize) -> i64 {
-        ((start as i64) << 20) | len as i64
+    fn pack(start: usize, len: usize) -> u64 {
+        ((start as u64) << 20) | len as u64
     }
 
     #[inline(always)]
-    fn of<T>(table: &[T], payload: i64) -> &[T] {
+    fn of<T>(table: &[T], payload: u64) -> &[T] {
         &table[(payload >> 20) as usize..][..(payload & 0xf_ffff) as usize]
     }
 }
@@ -96,12 +113,13 @@ impl Span {
 pub(in crate::ml) struct Tree {
     /// The root comes first.
     nodes: Vec<Node>,
+    /// Lists of categories, each after its length.
     codes: Vec<u16>,
     /// Empty if the leaves hold values.
     shares: Vec<Share>,
     depth: usize,
-    /// One more than the largest slot.
-    slots: usize,
+    /// The largest place of a node.
+    last_place: usize,
     has_categories: bool,
 }
 
@@ -116,15 +134,16 @@ impl Tree {
 
     /// The feature of each split.
     pub(super) fn features(&self) -> impl Iterator<Item = u32> {
-        self.nodes.iter().filter_map(|node| node.slot.checked_sub(1))
+        self.nodes.iter().filter_map(Node::feature)
     }
 
     /// Replaces each feature `f` with `numbers[f]`.
     pub(super) fn renumber(&mut self, numbers: &[u32]) {
-        self.slots = 1;
-        for node in self.nodes.iter_mut().filter(|node| node.slot > 0) {
-            node.slot = numbers[node.slot as usize - 1] + 1;
-            self.slots = self.slots.max(node.slot as usize + 1);
+        self.last_place = 0;
+        for node in &mut self.nodes {
+            node.place =
+                node.feature().map_or(0, |feature| place_of(numbers[feature as usize]) as u32);
+            self.last_place = self.last_place.max(node.place as usize);
         }
     }
 
@@ -134,27 +153,34 @@ impl Tree {
         std::iter::from_fn(move || {
             let (index, depth) = pending.pop()?;
             let node: Node = self.nodes[index];
-            let Some(feature) = node.slot.checked_sub(1) else {
+            let Some(feature) = node.feature() else {
                 return Some((depth, self.leaf(node.payload)));
             };
             let left = (node.link & INDEX_MASK) as usize;
             pending.extend([(left + 1, depth + 1), (left, depth + 1)]);
-            let rule = if node.link & MASKED != 0 {
-                Rule::Among((0..63).filter(|code| node.payload >> code & 1 == 1).collect())
-            } else if node.link & LISTED != 0 {
-                Rule::Among(Span::of(&self.codes, node.payload).into())
+            let rule = if node.link & CATEGORICAL != 0 {
+                let common =
+                    (0..COMMON_CODES).filter(|&code| node.payload & category_key(code) != 0);
+                let rare =
+                    if node.link & LISTED != 0 { self.listed_codes(node.payload) } else { &[] };
+                Rule::Among(common.chain(rare.iter().copied()).collect())
             } else {
-                Rule::Above(f64::from_bits(flip_negatives(node.payload) as u64))
+                Rule::Above(from_ordered_bits(node.payload))
             };
             let missing_right = node.link & MISSING_RIGHT != 0;
             Some((depth, NodeView::Split { feature, rule, missing_right }))
         })
     }
 
+    fn listed_codes(&self, payload: u64) -> &[u16] {
+        let list = &self.codes[(payload >> 32) as usize..];
+        &list[1..=usize::from(list[0])]
+    }
+
     #[inline(always)]
-    fn leaf(&self, payload: i64) -> NodeView<'_> {
+    fn leaf(&self, payload: u64) -> NodeView<'_> {
         if self.shares.is_empty() {
-            NodeView::Value(f64::from_bits(payload as u64))
+            NodeView::Value(f64::from_bits(payload))
         } else {
             NodeView::Shares(Span::of(&self.shares, payload))
         }
