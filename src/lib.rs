@@ -1,4 +1,17 @@
 //! Spark MLlib for Rust, without the JVM.
+//!
+//! A [`Context`] makes lazy, partitioned collections ([`Rdd`]) and [reads](io::ReadFiles) files
+//! into [tables](table::Table). [`ml`] trains random forests on either.
+//!
+//! ```
+//! use firesteel::prelude::*;
+//!
+//! let ctx = Context::new()?;
+//! let penguins = ctx.read_csv("examples/data/penguins.csv")?;
+//! let model = RandomForestClassifier::new().fit((&penguins, "species"))?;
+//! assert!(model.out_of_bag_score() > Some(0.95));
+//! # Ok::<(), firesteel::Error>(())
+//! ```
 
 pub mod engine;
 mod error;
@@ -23,6 +36,12 @@ pub mod prelude {
     };
     pub use crate::table::Table;
 }
+
+/// Has `cargo test` compile the manual's examples.
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/forests.md")]
+struct Manual;
 
 #[cfg(test)]
 mod testing {
