@@ -28,7 +28,7 @@ pub use error::{Error, Result};
 /// The names that most programs need: `use firesteel::prelude::*;`.
 pub mod prelude {
     pub use crate::engine::{Context, Rdd};
-    pub use crate::io::{LibsvmOptions, ReadFiles, ReadOptions};
+    pub use crate::io::{LibsvmOptions, ReadFiles, ReadOptions, SaveText};
     pub use crate::linalg::{LabeledPoint, Vector};
     pub use crate::ml::{
         DecisionTreeClassifier, DecisionTreeRegressor, ForestModel, MaxFeatures,

@@ -6,6 +6,9 @@ use std::path::{Path, PathBuf};
 
 use crate::{Error, Result};
 
+/// Hides unfinished output from listings, and from the readers of folders.
+pub(super) const TEMPORARY_PREFIX: &str = ".firesteel-";
+
 /// Writes a file through `write`, so that it holds either all of the new contents or, after any
 /// failure, just what it held before.
 ///
@@ -50,7 +53,7 @@ pub fn write_atomically<T>(
     // Left to open the file itself, `tempfile` would make it private to its owner.
     let create = |path: &Path| File::create_new(path);
     let folder = target.parent().unwrap_or(Path::new(""));
-    let new = tempfile::Builder::new().prefix(".firesteel-").make_in(folder, create);
+    let new = tempfile::Builder::new().prefix(TEMPORARY_PREFIX).make_in(folder, create);
     let new = new.map_err(failed)?;
     if let Some(old) = old {
         new.as_file().set_permissions(old.permissions()).map_err(failed)?;
@@ -61,7 +64,7 @@ pub fn write_atomically<T>(
 }
 
 /// Where a chain of links ends. Unlike with `fs::canonicalize`, nothing need exist there.
-fn follow_links(path: &Path) -> PathBuf {
+pub(super) fn follow_links(path: &Path) -> PathBuf {
     const MOST_LINKS: usize = 40;
     let next = |link: &PathBuf| {
         let target = fs::read_link(link).ok().filter(|_| !is_descriptor(link))?;

@@ -19,8 +19,8 @@ pub enum Format {
 }
 
 impl Format {
-    /// The format that the extension names, in any letter case and before any `.gz`. If it names
-    /// none, the file's first bytes decide. A pipe can still be read afterwards.
+    /// The format that the extension names, in any letter case and before any `.gz` or `.zst`. If
+    /// it names none, the file's first bytes decide. A pipe can still be read afterwards.
     pub fn of(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         Self::from_extension(path).map_or_else(|| Self::from_contents(&Input::peek(path)?), Ok)
@@ -32,7 +32,7 @@ impl Format {
 
     fn from_extension(path: &Path) -> Option<Self> {
         let name = path.file_name()?.to_string_lossy().to_lowercase();
-        match name.trim_end_matches(".gz").rsplit_once('.')?.1 {
+        match name.trim_end_matches(".gz").trim_end_matches(".zst").rsplit_once('.')?.1 {
             "csv" | "tsv" | "psv" => Some(Self::Csv),
             "parquet" | "pq" => Some(Self::Parquet),
             "libsvm" | "svm" | "svmlight" => Some(Self::Libsvm),

@@ -1,24 +1,24 @@
 //! A file's contents as plain bytes that any thread can read at any offset.
 //!
-//! A pipe, a gzipped file or UTF-16 text is first turned into an anonymous temporary file. Parsers
-//! deal only in offsets; lines are counted when an error needs one.
+//! A pipe, a compressed file or UTF-16 text is first turned into an anonymous temporary file.
+//! Parsers deal only in offsets; lines are counted when an error needs one.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
+use std::io::{self, BufWriter, ErrorKind, Read};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use encoding_rs::{DecoderResult, Encoding, UTF_8};
-use flate2::read::MultiGzDecoder;
+use encoding_rs::{Encoding, UTF_8};
 
+use super::BUFFER_BYTES;
+use super::compression::Compression;
+use super::transcode::to_utf8;
 use crate::{Error, Result};
 
 /// The most bytes that a line of text, or a row that spans several, may have.
 pub(super) const MAX_ROW_BYTES: usize = 16 << 20;
-
-const BUFFER_BYTES: usize = 64 << 10;
 
 /// A pipe can be read only once. What a peek drew from one waits here for the read that follows.
 static PEEKED_PIPES: Mutex<BTreeMap<PathBuf, Input>> = Mutex::new(BTreeMap::new());
@@ -76,22 +76,27 @@ impl Input {
         Ok(input)
     }
 
-    fn unpack(path: &Path, most_inflated: u64) -> Result<Self> {
+    /// Opens a file's bytes as they are stored, neither unpacked nor decoded.
+    pub fn raw(path: &Path) -> Result<Self> {
         let failed = |cause| Error::io(path, cause);
         let mut file = File::open(path).map_err(failed)?;
         let metadata = file.metadata().map_err(failed)?;
-        let mut input = if metadata.is_dir() {
-            return Err(Error::file(path, "this is a directory, not a file"));
+        if metadata.is_dir() {
+            Err(Error::file(path, "this is a directory, not a file"))
         } else if metadata.is_file() {
-            Self { path: path.into(), file: Arc::new(file), span: 0..metadata.len() }
+            Ok(Self { path: path.into(), file: Arc::new(file), span: 0..metadata.len() })
         } else {
-            Self::spool(path, |out| io::copy(&mut file, out)).map_err(failed)?.0
-        };
+            Ok(Self::spool(path, |out| io::copy(&mut file, out))?.0)
+        }
+    }
 
-        if input.head()?.starts_with(&[0x1f, 0x8b]) {
-            let mut inflated = MultiGzDecoder::new(input.reader(0)).take(most_inflated);
-            (input, _) = Self::spool(path, |out| io::copy(&mut inflated, out))
-                .map_err(|cause| Error::file(path, format!("cannot unpack the gzip: {cause}")))?;
+    fn unpack(path: &Path, most_inflated: u64) -> Result<Self> {
+        let mut input = Self::raw(path)?;
+        if let Some(compression) = Compression::of(&input.head()?) {
+            let packed = input.cursor(0..input.end());
+            (input, _) = Self::spool(path, |out| {
+                io::copy(&mut compression.unpack(packed)?.take(most_inflated), out)
+            })?;
         }
         match Encoding::for_bom(&input.head()?) {
             Some((encoding, mark)) if encoding == UTF_8 => input.span.start = mark as u64,
@@ -105,36 +110,34 @@ impl Input {
     fn spool<R>(
         path: &Path,
         fill: impl FnOnce(&mut BufWriter<File>) -> io::Result<R>,
-    ) -> io::Result<(Self, R)> {
-        let mut out = BufWriter::with_capacity(4 * BUFFER_BYTES, tempfile::tempfile()?);
-        let outcome = fill(&mut out)?;
-        let file = out.into_inner()?;
-        let span = 0..file.metadata()?.len();
-        Ok((Self { path: path.into(), file: Arc::new(file), span }, outcome))
+    ) -> Result<(Self, R)> {
+        let write = || -> io::Result<_> {
+            let mut out = BufWriter::with_capacity(4 * BUFFER_BYTES, tempfile::tempfile()?);
+            let outcome = fill(&mut out)?;
+            let file = out.into_inner()?;
+            let span = 0..file.metadata()?.len();
+            Ok((Self { path: path.into(), file: Arc::new(file), span }, outcome))
+        };
+        write().map_err(|cause| read_error(path, cause))
     }
 
     /// The same text in UTF-8.
     fn decode(&self, encoding: &'static Encoding) -> Result<Self> {
-        let mut decoder = encoding.new_decoder_with_bom_removal();
-        let (mut source, mut text) = (self.reader(0), vec![0; BUFFER_BYTES]);
-        let decode_all = |out: &mut BufWriter<File>| loop {
-            let bytes = source.fill_buf()?;
-            let last = bytes.is_empty();
-            let (outcome, read, written) =
-                decoder.decode_to_utf8_without_replacement(bytes, &mut text, last);
-            source.consume(read);
-            out.write_all(&text[..written])?;
-            if last || matches!(outcome, DecoderResult::Malformed(..)) {
-                return Ok(outcome);
-            }
-        };
-        match Self::spool(&self.path, decode_all).map_err(|cause| Error::io(&self.path, cause))? {
-            (decoded, DecoderResult::Malformed(..)) => {
-                let message = format!("the text is not valid {}", encoding.name());
-                Err(decoded.locate(Fault::at(decoded.end(), message)))
-            }
-            (decoded, _) => Ok(decoded),
+        let mut text = to_utf8(encoding, self.cursor(0..self.end()));
+        let (decoded, malformed) = Self::spool(&self.path, |out| match io::copy(&mut text, out) {
+            Err(cause) if cause.kind() == ErrorKind::InvalidData => Ok(Some(cause)),
+            outcome => outcome.map(|_| None),
+        })?;
+        match malformed {
+            Some(cause) => Err(decoded.locate(Fault::at(decoded.end(), cause.to_string()))),
+            None => Ok(decoded),
         }
+    }
+
+    /// Leaves out whatever lies beyond `end`.
+    pub fn up_to(mut self, end: u64) -> Self {
+        self.span.end = self.span.end.min(end);
+        self
     }
 
     pub fn path(&self) -> &Path {
@@ -167,36 +170,39 @@ impl Input {
     /// Replaces the contents of `bytes` with as much of `range` as the file has.
     pub fn read(&self, range: Range<u64>, bytes: &mut Vec<u8>) -> Result<()> {
         bytes.resize(range.end.min(self.end()).saturating_sub(range.start) as usize, 0);
-        let mut cursor = Cursor { file: Arc::clone(&self.file), offset: range.start };
-        cursor.read_exact(bytes).map_err(|cause| match cause.kind() {
-            io::ErrorKind::UnexpectedEof => Error::file(&self.path, "the file shrank while in use"),
-            _ => Error::io(&self.path, cause),
-        })
+        self.cursor(range).read_exact(bytes).map_err(|cause| read_error(&self.path, cause))
     }
 
-    /// Reads on from `offset`.
-    pub fn reader(&self, offset: u64) -> BufReader<Cursor> {
-        BufReader::new(Cursor { file: Arc::clone(&self.file), offset })
+    /// Reads as much of `range` as the file has.
+    pub fn cursor(&self, range: Range<u64>) -> Cursor {
+        Cursor { file: Arc::clone(&self.file), unread: range.start..range.end.min(self.end()) }
     }
 
     /// The first offset from `offset` on that follows a CR or an LF, or is an end of the file.
     /// So to the parsers, a CRLF is the end of a line and then a blank one.
     pub fn line_start(&self, offset: u64) -> Result<u64, Fault> {
-        const STEP: usize = 4 << 10;
         if offset <= self.start() {
             return Ok(self.start());
         }
+        let limit = offset + MAX_ROW_BYTES as u64 + 1;
+        match self.line_end(offset - 1..limit)? {
+            Some(line_end) => Ok(line_end + 1),
+            None if limit < self.end() => Err(Fault::too_long(offset)),
+            None => Ok(self.end()),
+        }
+    }
+
+    /// The offset of the first CR or LF in `range`.
+    pub fn line_end(&self, range: Range<u64>) -> Result<Option<u64>> {
+        const STEP: usize = 4 << 10;
         let mut bytes = Vec::new();
-        for from in (offset - 1..self.end()).step_by(STEP) {
-            if from > offset + MAX_ROW_BYTES as u64 {
-                return Err(Fault::too_long(offset));
-            }
-            self.read(from..from + STEP as u64, &mut bytes)?;
-            if let Some(line_end) = memchr::memchr2(b'\n', b'\r', &bytes) {
-                return Ok(from + line_end as u64 + 1);
+        for from in (range.start..range.end.min(self.end())).step_by(STEP) {
+            self.read(from..range.end.min(from + STEP as u64), &mut bytes)?;
+            if let Some(at) = memchr::memchr2(b'\n', b'\r', &bytes) {
+                return Ok(Some(from + at as u64));
             }
         }
-        Ok(self.end())
+        Ok(None)
     }
 
     /// Names the line of a fault, which takes a pass over the file up to there.
@@ -210,7 +216,8 @@ impl Input {
         }
     }
 
-    fn line_of(&self, offset: u64) -> Result<u64> {
+    /// The number of the line that holds `offset`, counted from 1.
+    pub fn line_of(&self, offset: u64) -> Result<u64> {
         let (mut line, mut bytes) = (1, Vec::new());
         for from in (0..offset).step_by(BUFFER_BYTES) {
             let len = (offset - from).min(BUFFER_BYTES as u64);
@@ -226,17 +233,34 @@ impl Input {
 /// A position in a file that, unlike the file's own, is not shared with other readers.
 pub(super) struct Cursor {
     file: Arc<File>,
-    offset: u64,
+    unread: Range<u64>,
 }
 
 impl Read for Cursor {
     fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
+        let Range { start, end } = self.unread;
+        let wanted = end.saturating_sub(start).min(bytes.len() as u64) as usize;
+        if wanted == 0 {
+            return Ok(0);
+        }
         #[cfg(unix)]
-        let read = std::os::unix::fs::FileExt::read_at(&*self.file, bytes, self.offset)?;
+        let read = std::os::unix::fs::FileExt::read_at(&*self.file, &mut bytes[..wanted], start)?;
         #[cfg(windows)]
-        let read = std::os::windows::fs::FileExt::seek_read(&*self.file, bytes, self.offset)?;
-        self.offset += read as u64;
+        let read =
+            std::os::windows::fs::FileExt::seek_read(&*self.file, &mut bytes[..wanted], start)?;
+        if read == 0 {
+            return Err(io::Error::other("the file shrank while in use"));
+        }
+        self.unread.start += read as u64;
         Ok(read)
+    }
+}
+
+/// Tells a refusal by the operating system from a complaint about a file's contents.
+pub(super) fn read_error(path: &Path, cause: io::Error) -> Error {
+    match cause.kind() {
+        ErrorKind::Other => Error::file(path, cause.to_string()),
+        _ => Error::io(path, cause),
     }
 }
 

@@ -2,16 +2,21 @@
 //!
 //! [`ReadFiles`] adds the readers to [`Context`]. Each opens an `input`, which gives positional
 //! reads of plain bytes whatever the file's compression or encoding, and parses stretches of it in
-//! parallel. What the readers accept is set out in `docs/files.md`.
+//! parallel. [`SaveText`] adds saving to [`Rdd`]. The formats are set out in `docs/files.md`.
 
 mod atomic;
+mod compression;
 mod csv;
+mod draft;
 mod format;
 mod input;
 mod libsvm;
 mod options;
 #[cfg(feature = "parquet")]
 mod parquet;
+mod paths;
+mod text;
+mod transcode;
 
 use std::path::Path;
 
@@ -19,12 +24,15 @@ pub use atomic::write_atomically;
 pub use format::Format;
 pub use libsvm::{LibsvmFile, LibsvmOptions};
 pub use options::ReadOptions;
+pub use text::SaveText;
 
 use crate::table::Table;
-use crate::{Context, Error, Result};
+use crate::{Context, Error, Rdd, Result};
 use input::Input;
 
-/// The file readers of a [`Context`]. Any of them also takes a gzipped file or a pipe.
+const BUFFER_BYTES: usize = 64 << 10;
+
+/// The file readers of a [`Context`]. Any of them also takes a pipe, or a gzip or zstd file.
 ///
 /// ```
 /// use firesteel::prelude::*;
@@ -78,6 +86,32 @@ pub trait ReadFiles: sealed::Sealed {
         path: impl AsRef<Path>,
         options: &LibsvmOptions,
     ) -> Result<LibsvmFile>;
+
+    /// The lines of a file, of a folder's files or of those that a glob matches, without their
+    /// endings. The files are listed now, in sorted order, and read by each action.
+    ///
+    /// Folders and globs skip names that start with `.` or `_`. A subfolder is an error, but the
+    /// glob `folder/**` reads a whole tree. A compressed or UTF-16 file is one partition.
+    ///
+    /// ```
+    /// # use firesteel::prelude::*;
+    /// # let ctx = Context::new()?;
+    /// let lines = ctx.text_file("examples/data/peng*.csv")?;
+    /// assert_eq!(lines.filter(|line| line.contains("Gentoo")).count()?, 124);
+    /// # Ok::<(), firesteel::Error>(())
+    /// ```
+    #[track_caller]
+    fn text_file(&self, path: impl AsRef<Path>) -> Result<Rdd<String>>;
+
+    /// Like [`text_file`](Self::text_file), with the very partitions of Spark's
+    /// `textFile(path, minPartitions)`.
+    #[track_caller]
+    fn text_file_with(&self, path: impl AsRef<Path>, min_partitions: usize) -> Result<Rdd<String>>;
+
+    /// The path and the contents of each file that [`text_file`](Self::text_file) would read.
+    /// Small files share a partition, and are read one at a time.
+    #[track_caller]
+    fn whole_text_files(&self, path: impl AsRef<Path>) -> Result<Rdd<(String, String)>>;
 }
 
 impl ReadFiles for Context {
@@ -114,6 +148,18 @@ impl ReadFiles for Context {
     ) -> Result<LibsvmFile> {
         libsvm::read(self, path.as_ref(), options)
     }
+
+    fn text_file(&self, path: impl AsRef<Path>) -> Result<Rdd<String>> {
+        text::read_lines(self, path.as_ref(), None)
+    }
+
+    fn text_file_with(&self, path: impl AsRef<Path>, min_partitions: usize) -> Result<Rdd<String>> {
+        text::read_lines(self, path.as_ref(), Some(min_partitions))
+    }
+
+    fn whole_text_files(&self, path: impl AsRef<Path>) -> Result<Rdd<(String, String)>> {
+        text::read_whole(self, path.as_ref())
+    }
 }
 
 fn not_a_table(input: &Input, format: Format) -> Error {
@@ -125,8 +171,10 @@ fn not_a_table(input: &Input, format: Format) -> Error {
 }
 
 mod sealed {
-    /// Keeps [`ReadFiles`](super::ReadFiles) free to gain readers.
+    /// Keeps the extension traits free to gain methods.
     pub trait Sealed {}
 
     impl Sealed for crate::Context {}
+
+    impl<T> Sealed for crate::Rdd<T> {}
 }

@@ -129,7 +129,7 @@ impl ChunkReader for Input {
     type T = BufReader<Cursor>;
 
     fn get_read(&self, start: u64) -> Result<Self::T, ParquetError> {
-        Ok(self.reader(start))
+        Ok(BufReader::new(self.cursor(start..self.end())))
     }
 
     fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes, ParquetError> {
