@@ -50,20 +50,38 @@ pub enum Error {
     #[error("cannot write the output: {0}")]
     Output(std::io::Error),
 
-    /// A closure panicked inside a task.
-    #[error("{operator} at {call_site} failed in partition {partition}: {message}")]
+    /// A closure failed or panicked inside a task, or an operator could not go on.
+    #[error("{operator} at {call_site} failed in partition {partition}: {cause}")]
     Task {
         /// The transformation or action that was running.
         operator: &'static str,
         /// Where the program called it.
         call_site: &'static Location<'static>,
-        /// The partition that the task was computing.
+        /// The partition of that operator that was being computed.
         partition: usize,
-        /// The panic's message.
-        message: String,
+        /// The closure's own error, or the panic's message.
+        cause: Box<dyn std::error::Error + Send + Sync>,
     },
 
-    /// A task was stopped because another task of its job failed.
+    /// Data that did not fit in memory could not be written to disk.
+    #[error("cannot write a scratch file in {}: {cause}; free some space there, choose another scratch folder, or raise the memory limit", folder.display())]
+    Scratch {
+        /// The scratch folder.
+        folder: PathBuf,
+        /// The operating system's reason.
+        cause: std::io::Error,
+    },
+
+    /// A scratch file could not be read back, and computing its data again was impossible or no help.
+    #[error("cannot read back a scratch file in {}: {cause}", folder.display())]
+    ScratchLost {
+        /// The scratch folder.
+        folder: PathBuf,
+        /// What was wrong with the file.
+        cause: std::io::Error,
+    },
+
+    /// The job was cancelled.
     #[error("the job was cancelled")]
     Cancelled,
 }

@@ -27,7 +27,7 @@ pub use error::{Error, Result};
 
 /// The names that most programs need: `use firesteel::prelude::*;`.
 pub mod prelude {
-    pub use crate::engine::{Context, Rdd};
+    pub use crate::engine::{Context, Partitioner, Rdd, StorageLevel};
     pub use crate::io::{LibsvmOptions, ReadFiles, ReadOptions, SaveText};
     pub use crate::linalg::{LabeledPoint, Vector};
     pub use crate::ml::{
@@ -40,7 +40,9 @@ pub mod prelude {
 /// Has `cargo test` compile the manual's examples.
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/collections.md")]
 #[doc = include_str!("../docs/forests.md")]
+#[doc = include_str!("../docs/from-spark.md")]
 struct Manual;
 
 #[cfg(test)]

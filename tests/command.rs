@@ -140,11 +140,28 @@ fn threads_and_partitions_change_no_byte_of_model_or_predictions() {
     };
     let expected = outputs("--threads 1 --partitions 1");
     assert!(
-        ["--threads 2 --partitions 4", "--threads 8 --partitions 997"]
+        ["--threads 2 --partitions 4", "--memory-limit 1KiB", "--threads 8 --partitions 997"]
             .map(outputs)
             .iter()
             .all(|found| *found == expected)
     );
+}
+
+#[test]
+fn settings_come_from_the_environment_unless_they_are_given() {
+    let folder = Folder::new();
+    let run = |line, name, value| {
+        let output = folder.command(line).env(name, value).output().unwrap();
+        (output.status.code().unwrap(), String::from_utf8(output.stderr).unwrap())
+    };
+    let expected = "error: FIRESTEEL_MEMORY_LIMIT must be a size such as 2GiB, but is lots\n";
+    assert_eq!(
+        run("describe penguins.csv", "FIRESTEEL_MEMORY_LIMIT", "lots"),
+        (2, expected.into())
+    );
+    assert_eq!(run("describe penguins.csv", "FIRESTEEL_THREADS", "0").0, 2);
+    assert_eq!(run("describe penguins.csv --threads 1", "FIRESTEEL_THREADS", "0").0, 0);
+    assert_has(&run("describe penguins.csv", "FIRESTEEL_SCRATCH", "nowhere").1, &["nowhere"]);
 }
 
 #[test]

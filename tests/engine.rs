@@ -200,12 +200,12 @@ mod cache {
     fn a_partition_is_computed_once() {
         let (source, computed) = counted(&numbers(5000, 2));
         let cached = source.cache();
-        assert!(cached.to_debug_string().contains("[0 of 2 cached]"));
+        assert!(cached.to_debug_string().contains("[0 of 2 cached,"));
         for _ in 0..2 {
             assert_eq!(cached.collect().unwrap(), Vec::from_iter(0..5000));
         }
         assert_eq!(computed(), 5000);
-        assert!(cached.to_debug_string().contains("[2 of 2 cached]"));
+        assert!(cached.to_debug_string().contains("[2 of 2 cached,"));
     }
 
     #[test]
@@ -421,11 +421,14 @@ mod failures {
             let (ctx, events) = observed();
             let succeeded = ctx.parallelize_with(0..len, 4).map(reject_five).count().is_ok();
             let events = events.lock().unwrap();
-            let Event::StageStarted { stage: started, name: "count", tasks: 4, .. } = events[0]
+            let Event::StageStarted { stage: started, name: "count", tasks: 4, .. } = events[1]
             else {
                 panic!("{events:?}")
             };
-            let last = events.last().unwrap();
+            let [.., last, Event::JobFinished { succeeded: reported, .. }] = &events[..] else {
+                panic!("{events:?}")
+            };
+            assert_eq!(*reported, succeeded);
             assert!(matches!(last, Event::StageFinished { stage, .. } if *stage == started));
             assert_eq!(finished_partitions(&events).contains(&2), succeeded);
         }

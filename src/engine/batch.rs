@@ -8,6 +8,7 @@ use std::sync::Arc;
 use rayon::iter::Either;
 
 use super::Data;
+use super::pipeline::Source;
 
 /// Elements per batch: enough to hide a virtual call, few enough to stay in the L1 cache.
 pub(super) const BATCH_LEN: usize = 1024;
@@ -40,12 +41,37 @@ impl<T: Data> Batch<T> {
         }
     }
 
+    /// The elements of a batch that no filter has left gaps in.
+    pub(super) fn as_slice(&self) -> &[T] {
+        match self {
+            Self::Owned(items) => items,
+            Self::Shared(items, range) => &items[range.clone()],
+            Self::Picked(..) => unreachable!("stored batches have no gaps"),
+        }
+    }
+
     /// Owned elements are mapped in place when `T` and `U` have the same layout.
+    #[inline(always)]
     pub(super) fn map<U>(self, mut f: impl FnMut(T) -> U) -> Vec<U> {
         match self {
             Self::Owned(items) => items.into_iter().map(f).collect(),
             Self::Shared(items, range) => items[range].iter().cloned().map(f).collect(),
             Self::Picked(items, picks) => picks.iter().map(|&i| f(items[i].clone())).collect(),
+        }
+    }
+
+    /// Takes a part of each element, and clones no more than that.
+    pub(super) fn project<U>(self, take: impl Fn(T) -> U, copy: impl Fn(&T) -> U) -> Vec<U> {
+        match self {
+            Self::Owned(items) => items.into_iter().map(take).collect(),
+            borrowed => borrowed.iter().map(copy).collect(),
+        }
+    }
+
+    pub(super) fn append_to(self, all: &mut Vec<T>) {
+        match self {
+            Self::Shared(items, range) => all.extend_from_slice(&items[range]),
+            other => all.append(&mut other.into_vec()),
         }
     }
 
@@ -93,6 +119,19 @@ impl<T: Data> Batch<T> {
     }
 }
 
+impl<K: Data, V: Data> Batch<(K, V)> {
+    /// Calls `f` with the position and value of each pair. Keys are not cloned.
+    #[inline(always)]
+    pub(super) fn for_each_value(self, mut f: impl FnMut(usize, V)) {
+        match self {
+            Self::Owned(pairs) => {
+                pairs.into_iter().enumerate().for_each(|(row, pair)| f(row, pair.1))
+            }
+            borrowed => borrowed.iter().enumerate().for_each(|(row, pair)| f(row, pair.1.clone())),
+        }
+    }
+}
+
 fn compact<T: Clone>(mut items: Vec<T>, mut keep: impl FnMut(&T) -> bool) -> Vec<T> {
     // Copying every element beats a mispredicted branch only while elements are small and plain.
     if std::mem::needs_drop::<T>() || size_of::<T>() > 32 {
@@ -134,4 +173,8 @@ impl AnyBatch {
 pub(super) fn next_batch<T: Data>(items: &mut impl Iterator<Item = T>) -> Option<AnyBatch> {
     let batch: Vec<T> = items.take(BATCH_LEN).collect();
     (!batch.is_empty()).then(|| Batch::Owned(batch).erase())
+}
+
+pub(super) fn batched(mut items: impl Iterator<Item: Data> + 'static) -> Source {
+    Box::new(std::iter::from_fn(move || next_batch(&mut items).map(Ok)))
 }

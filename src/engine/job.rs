@@ -1,173 +1,269 @@
 //! Runs an action: a job is a series of stages, and a stage is one task per partition.
 
-use std::any::Any;
-use std::cell::Cell;
 use std::ops::Range;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
 use rayon::prelude::*;
+use tracing::field::Empty;
 
 use super::lineage::{Node, Operator, starts_from};
 use super::pipeline::Pipeline;
-use super::seam::{JobId, Parcel, Seam};
-use super::{Context, Event, Portable};
+use super::seam::{JobId, Parcel};
+use super::shuffle::WORKING_BYTES;
+use super::storage::lock;
+use super::task::{Frame, Signals, Task};
+use super::{CancelToken, Context, Event, Portable};
 use crate::{Error, Result};
+
+/// How often a stage starts over for lost scratch data, before the disk is taken to be at fault.
+const MAX_RECOVERIES: u32 = 4;
 
 pub(super) struct Job<'a> {
     context: &'a Context,
     id: JobId,
     action: Operator,
+    tokens: Vec<CancelToken>,
+    started: Instant,
+    failed: AtomicBool,
+    span: tracing::Span,
+}
+
+/// Whom a stage works for.
+#[derive(Clone, Copy)]
+pub(super) struct Purpose {
+    pub operator: Operator,
+    pub owner: u64,
+    /// Whether its tasks hold a shuffle's working memory.
+    pub shuffles: bool,
 }
 
 impl<'a> Job<'a> {
-    /// Starts a job, and runs the stages that `node` depends on.
-    pub fn start(context: &'a Context, action: Operator, node: &Node) -> Result<Self> {
-        let job = Self { context, id: context.next_id(), action };
-        for ancestor in node.uncounted() {
-            // Several ancestors may share their lengths, and then one count serves them all.
-            if ancestor.starts.get().is_none() {
-                job.count(ancestor)?;
-            }
-        }
-        Ok(job)
+    pub fn start(context: &'a Context, action: Operator) -> Self {
+        let (id, Operator { name, call_site }) = (context.next_id(), action);
+        context.emit(&Event::JobStarted { job: id, name, call_site });
+        let mut tokens = CancelToken::in_force();
+        tokens.push(context.cancel_token());
+        let span = tracing::info_span!("job", context = context.name(), job = id, action = name, %call_site);
+        Self { context, id, action, tokens, started: Instant::now(), failed: false.into(), span }
+    }
+
+    pub fn context(&self) -> &Context {
+        self.context
+    }
+
+    /// The purpose of the stages of the action itself.
+    pub fn action(&self) -> Purpose {
+        Purpose { operator: self.action, owner: self.id, shuffles: false }
     }
 
     /// Computes `node`, notes the lengths of its partitions and returns their total.
-    pub fn count(&self, node: &Node) -> Result<u64> {
+    pub fn count(&self, node: &Arc<Node>) -> Result<u64> {
         let lengths =
-            self.gather(self.compute(node, 0..node.partitions, |_, pipeline| pipeline.count())?)?;
+            self.compute(self.action(), node, 0..node.partitions, |_, input| input.count())?;
+        let lengths = self.gather(lengths)?;
         // A concurrent job may have set the same lengths already.
         let _ = node.starts.set(starts_from(lengths.iter().copied()));
         Ok(lengths.iter().sum())
     }
 
-    /// Runs `consume` on each of this process's share of `partitions`.
+    /// Runs the stages that `node` depends on, and then `consume` on this process's share of
+    /// `partitions`. If scratch data turns out to be lost, what is missing is computed again.
     pub fn compute<R: Send>(
         &self,
-        node: &Node,
+        mut purpose: Purpose,
+        node: &Arc<Node>,
         partitions: Range<usize>,
         consume: impl Fn(usize, Pipeline) -> Result<R> + Sync,
     ) -> Result<Vec<(usize, R)>> {
-        let inputs = partitions.filter(|&p| self.seam().owns(p)).map(|p| (p, ())).collect();
-        self.stage(inputs, |task, ()| {
-            let pipeline = Pipeline::open(node, task.partition, task)?;
-            task.enter(self.action);
-            consume(task.partition, pipeline)
-        })
+        let mut pending: Vec<_> = partitions.filter(|&p| self.context.seam().owns(p)).collect();
+        let mut done = Vec::with_capacity(pending.len());
+        for recoveries in 0.. {
+            let plan = node.plan();
+            plan.needs
+                .into_iter()
+                .try_for_each(|need| need.fulfil(self))
+                .inspect_err(|_| self.fail())?;
+            purpose.shuffles |= plan.reads_shuffle;
+            let outcomes =
+                self.attempt(purpose, pending.iter().map(|&p| (p, p)).collect(), |task, p| {
+                    consume(p, Pipeline::open(node, p, task)?.counted())
+                });
+            let (successes, unfinished, error) = split(outcomes);
+            done.extend(successes);
+            match error {
+                None => break,
+                Some(Error::ScratchLost { .. }) if recoveries < MAX_RECOVERIES => {
+                    pending = unfinished
+                }
+                Some(error) => return Err(error).inspect_err(|_| self.fail()),
+            }
+        }
+        done.sort_by_key(|&(partition, _)| partition);
+        Ok(done)
     }
 
-    /// Runs one task per input, in parallel. Of several errors, the earliest partition's is returned.
-    pub fn stage<I: Send, R: Send>(
+    /// Runs one task per input, in parallel.
+    pub fn stage<I: Clone + Send, R: Send>(
         &self,
         inputs: Vec<(usize, I)>,
-        work: impl Fn(&Rc<Task>, I) -> Result<R> + Sync,
+        work: impl Fn(I) -> Result<R> + Sync,
     ) -> Result<Vec<(usize, R)>> {
-        let stage = self.context.next_id();
-        let name = self.action.name;
-        self.context.emit(&Event::StageStarted { stage, name, tasks: inputs.len() });
+        let (successes, _, error) =
+            split(self.attempt(self.action(), inputs, |_, input| work(input)));
+        error.map_or(Ok(successes), Err).inspect_err(|_| self.fail())
+    }
 
-        let cancelled_from = Arc::new(AtomicUsize::new(usize::MAX));
-        let run = |(partition, input)| {
-            let task = Rc::new(Task {
-                partition,
-                operator: Cell::new(self.action),
-                deferred: Cell::new(None),
-                cancelled_from: Arc::clone(&cancelled_from),
-            });
-            let result = task.run(|| work(&task, input))?;
-            self.context.emit(&Event::TaskFinished { stage, partition });
-            Ok((partition, result))
-        };
-        let mut results: Vec<Result<_>> = if inputs.len() <= 1 {
-            inputs.into_iter().map(run).collect()
-        } else {
-            self.context.install(|| inputs.into_par_iter().with_max_len(1).map(run).collect())
-        };
-        self.context.emit(&Event::StageFinished { stage });
-
-        if results.iter().any(|r| r.as_ref().is_err_and(|e| !matches!(e, Error::Cancelled))) {
-            results.retain(|result| !matches!(result, Err(Error::Cancelled)));
+    fn attempt<I: Clone + Send, R: Send>(
+        &self,
+        purpose: Purpose,
+        inputs: Vec<(usize, I)>,
+        work: impl Fn(&Rc<Task>, I) -> Result<R> + Sync,
+    ) -> Vec<(usize, Result<R>)> {
+        let stage = Stage::start(self, purpose, inputs.len());
+        // Each lane takes the next task in order. Few lanes bound a shuffle's working memory.
+        let mut lanes = self.context.threads().min(inputs.len());
+        if purpose.shuffles {
+            lanes = lanes.min((self.context.pool().limit() / WORKING_BYTES).max(2));
         }
-        results.into_iter().collect()
+        let queue = Mutex::new(inputs.into_iter());
+        let lane = |_| {
+            let tasks = std::iter::from_fn(|| lock(&queue).next());
+            Vec::from_iter(
+                tasks.map(|(partition, input)| (partition, stage.run(partition, input, &work))),
+            )
+        };
+        let mut outcomes = match lanes {
+            ..=1 => lane(0),
+            _ => self.context.install(|| (0..lanes).into_par_iter().flat_map_iter(lane).collect()),
+        };
+        outcomes.sort_by_key(|&(partition, _)| partition);
+        self.context
+            .emit(&Event::StageFinished { stage: stage.id, elapsed: stage.started.elapsed() });
+        outcomes
     }
 
-    /// See [`Seam::gather`].
+    /// See [`Seam::gather`](super::seam::Seam::gather).
     pub fn gather<R: Portable>(&self, results: Vec<(usize, R)>) -> Result<Vec<R>> {
-        self.seam().gather(self.id, results)
+        self.context.seam().gather(self.id, results)
     }
 
-    /// See [`Seam::exchange`].
+    /// See [`Seam::exchange`](super::seam::Seam::exchange).
     pub fn exchange<R: Portable>(
         &self,
         parcels: impl IntoIterator<Item = Parcel<R>>,
     ) -> Result<Vec<(usize, Vec<R>)>> {
-        self.seam().exchange(self.id, parcels)
+        self.context.seam().exchange(self.id, parcels)
     }
 
-    fn seam(&self) -> &Seam {
-        self.context.seam()
+    fn fail(&self) {
+        self.failed.store(true, Relaxed);
     }
 }
 
-/// The state of one running task.
-pub(super) struct Task {
-    partition: usize,
-    /// Whose code is running, so that a panic can be blamed on it.
-    operator: Cell<Operator>,
-    /// An error that cut short an iterator in the user's hands, and has yet to be returned.
-    deferred: Cell<Option<Error>>,
-    /// Tasks of this partition and later ones should stop.
-    cancelled_from: Arc<AtomicUsize>,
+impl Drop for Job<'_> {
+    fn drop(&mut self) {
+        let (elapsed, succeeded) = (self.started.elapsed(), !self.failed.load(Relaxed));
+        self.context.emit(&Event::JobFinished { job: self.id, elapsed, succeeded });
+    }
 }
 
-impl Task {
-    pub fn enter(&self, operator: Operator) {
-        self.operator.set(operator);
-    }
-
-    pub fn operator(&self) -> Operator {
-        self.operator.get()
-    }
-
-    pub fn defer(&self, error: Error) {
-        self.deferred.set(Some(error));
-    }
-
-    pub fn check_deferred(&self) -> Result<()> {
-        self.deferred.take().map_or(Ok(()), Err)
-    }
-
-    pub fn check_cancelled(&self) -> Result<()> {
-        if self.partition >= self.cancelled_from.load(Relaxed) {
-            return Err(Error::Cancelled);
-        }
-        Ok(())
-    }
-
-    fn run<R>(&self, work: impl FnOnce() -> Result<R>) -> Result<R> {
-        self.check_cancelled()?;
-        // A closure that panics because its input ended early is not the cause.
-        let outcome = catch_unwind(AssertUnwindSafe(work))
-            .or_else(|panic| self.deferred.take().map(Err).ok_or(panic));
+/// The results, the partitions without one, and the earliest error that is a cause, not an effect.
+fn split<R>(outcomes: Vec<(usize, Result<R>)>) -> (Vec<(usize, R)>, Vec<usize>, Option<Error>) {
+    let (mut successes, mut unfinished, mut first) = (Vec::new(), Vec::new(), None);
+    for (partition, outcome) in outcomes {
         match outcome {
-            // Earlier partitions go on, so the first fault in the data is the one reported.
-            Ok(result) => result.inspect_err(|_| {
-                self.cancelled_from.fetch_min(self.partition, Relaxed);
-            }),
-            Err(panic) => {
-                self.cancelled_from.store(0, Relaxed);
-                let Operator { name, call_site } = self.operator();
-                let message = panic_message(&*panic).to_owned();
-                Err(Error::Task { operator: name, call_site, partition: self.partition, message })
+            Ok(result) => successes.push((partition, result)),
+            Err(error) => {
+                unfinished.push(partition);
+                if matches!(first, None | Some(Error::Cancelled)) {
+                    first = Some(error);
+                }
             }
         }
     }
+    (successes, unfinished, first)
 }
 
-fn panic_message(panic: &dyn Any) -> &str {
-    let formatted = panic.downcast_ref::<String>().map(String::as_str);
-    formatted.or_else(|| panic.downcast_ref::<&str>().copied()).unwrap_or("a closure panicked")
+struct Stage<'a> {
+    context: &'a Context,
+    id: u64,
+    purpose: Purpose,
+    signals: Arc<Signals>,
+    started: Instant,
+    span: tracing::Span,
+}
+
+impl<'a> Stage<'a> {
+    fn start(job: &Job<'a>, purpose: Purpose, tasks: usize) -> Self {
+        let (context, name) = (job.context, purpose.operator.name);
+        let id = context.next_id();
+        context.emit(&Event::StageStarted { job: job.id, stage: id, name, tasks });
+        let signals =
+            Arc::new(Signals { tokens: job.tokens.clone(), cancelled_from: usize::MAX.into() });
+        let span =
+            tracing::info_span!(parent: &job.span, "stage", stage = id, operator = name, tasks);
+        Self { context, id, purpose, signals, started: Instant::now(), span }
+    }
+
+    /// Runs a task, as often as the settings allow. If it fails for good, its siblings are stopped.
+    fn run<I: Clone, R>(
+        &self,
+        partition: usize,
+        input: I,
+        work: impl Fn(&Rc<Task>, I) -> Result<R>,
+    ) -> Result<R> {
+        let may_pass =
+            |outcome: &Result<R>| matches!(outcome, Err(Error::Task { .. } | Error::Io { .. }));
+        let early = (0..self.context.task_retries())
+            .map(|_| self.try_once(partition, input.clone(), &work));
+        let outcome = { early }.find(|outcome| !may_pass(outcome));
+        outcome.unwrap_or_else(|| self.try_once(partition, input, &work)).inspect_err(|error| {
+            // After a fault in the data, earlier partitions go on, so that the first is reported.
+            let from = if matches!(error, Error::Task { .. }) { 0 } else { partition };
+            self.signals.cancelled_from.fetch_min(from, Relaxed);
+        })
+    }
+
+    fn try_once<I, R>(
+        &self,
+        partition: usize,
+        input: I,
+        work: impl Fn(&Rc<Task>, I) -> Result<R>,
+    ) -> Result<R> {
+        let (stage, started) = (self.id, Instant::now());
+        let span = tracing::debug_span!(
+            parent: &self.span, "task", partition,
+            rows = Empty, shuffle_read_bytes = Empty, shuffle_written_bytes = Empty, spilled_bytes = Empty,
+        );
+        let frame =
+            Frame { operator: self.purpose.operator, owner: self.purpose.owner, partition, run: 0 };
+        match span.in_scope(|| Task::run(frame, &self.signals, |task| work(task, input))) {
+            Ok((result, metrics)) => {
+                span.record("rows", metrics.rows)
+                    .record("shuffle_read_bytes", metrics.shuffle_read_bytes)
+                    .record("shuffle_written_bytes", metrics.shuffle_written_bytes)
+                    .record("spilled_bytes", metrics.spilled_bytes);
+                self.context.emit(&Event::TaskFinished {
+                    stage,
+                    partition,
+                    elapsed: started.elapsed(),
+                    metrics,
+                });
+                Ok(result)
+            }
+            Err(Error::Cancelled) => Err(Error::Cancelled),
+            Err(error) => {
+                tracing::warn!(parent: &span, %error, "task failed");
+                self.context.emit(&Event::TaskFailed {
+                    stage,
+                    partition,
+                    message: error.to_string(),
+                });
+                Err(error)
+            }
+        }
+    }
 }

@@ -2,12 +2,17 @@
 //!
 //! A lineage can be 100,000 nodes deep, so nothing here recurses, not even `drop`.
 
-use std::collections::HashSet;
+use std::any::Any;
 use std::panic::Location;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
-use super::cache::Store;
-use super::pipeline::{Pipeline, Source, Step};
+use foldhash::HashSet;
+
+use super::Context;
+use super::job::Job;
+use super::pipeline::{Inputs, Source, Step};
+use super::shuffle::Exchange;
+use super::storage::{Store, lock};
 use crate::Result;
 
 /// A transformation or action, and where the program called it.
@@ -37,23 +42,31 @@ pub(super) fn starts_from(lengths: impl IntoIterator<Item = u64>) -> Vec<u64> {
     std::iter::once(0).chain(ends).collect()
 }
 
-type OpenSource = dyn Fn(usize) -> Result<Source> + Send + Sync;
+/// A `Partitioner<K>`, for whatever `K` the node's keys have.
+pub(super) type AnyPartitioner = Arc<dyn Any + Send + Sync>;
+
+type Open = dyn Fn(Inputs, usize) -> Result<Source> + Send + Sync;
 type OpenStep = dyn Fn(u64) -> Box<dyn Step> + Send + Sync;
-type OpenAdapter = dyn Fn(usize, Pipeline) -> Source + Send + Sync;
 
 /// How a node computes a partition from its parents.
 pub(super) enum Compute {
-    /// Produces the partition with the given index from nothing.
-    Source(Box<OpenSource>),
+    /// Produces the partition with the given index, pulling from its parents as it sees fit.
+    Open(Box<Open>),
     /// Transforms the parent's partition batch by batch. If `positioned`, `open` is given the
     /// position of the partition's first element in the whole parent.
     Step { open: Box<OpenStep>, positioned: bool },
-    /// Pulls from the parent's partition at its own pace.
-    Adapter(Box<OpenAdapter>),
     /// Replays the parent's partition once it has been computed.
-    Cache(Box<dyn Store>),
+    Cache(Arc<dyn Store>),
+    /// Reads what an earlier stage made of all the parent's partitions.
+    Shuffle(Box<dyn Exchange>),
     /// Lists the partitions of all parents. The cell holds the nested unions, flattened.
     Union(OnceLock<Vec<UnionPart>>),
+}
+
+impl Compute {
+    pub fn open(open: impl Fn(Inputs, usize) -> Result<Source> + Send + Sync + 'static) -> Self {
+        Self::Open(Box::new(open))
+    }
 }
 
 pub(super) struct UnionPart {
@@ -62,21 +75,75 @@ pub(super) struct UnionPart {
 }
 
 pub(super) struct Node {
+    pub id: u64,
     pub operator: Operator,
     pub partitions: usize,
     pub parents: Vec<Arc<Node>>,
     pub starts: Starts,
+    pub partitioner: Option<AnyPartitioner>,
+    pub name: Mutex<Option<String>>,
     pub compute: Compute,
 }
 
+/// What must happen before a node's tasks can run.
+#[derive(Default)]
+pub(super) struct Plan<'a> {
+    /// Parents first.
+    pub needs: Vec<Need<'a>>,
+    pub reads_shuffle: bool,
+}
+
+/// A node that needs an earlier stage: a shuffle, or a step that needs its parent counted.
+pub(super) struct Need<'a>(&'a Node);
+
+impl Need<'_> {
+    fn is_open(&self) -> bool {
+        match &self.0.compute {
+            Compute::Step { positioned: true, .. } => self.0.parent().starts.get().is_none(),
+            Compute::Shuffle(exchange) => !exchange.is_ready(),
+            _ => false,
+        }
+    }
+
+    pub fn fulfil(self, job: &Job<'_>) -> Result<()> {
+        match &self.0.compute {
+            // Another job may have got there first, and one count may serve several nodes.
+            _ if !self.is_open() => Ok(()),
+            Compute::Shuffle(exchange) => exchange.run(job, self.0),
+            _ => job.count(self.0.parent()).map(drop),
+        }
+    }
+}
+
 impl Node {
-    /// The only parent of a step, an adapter or a cache.
-    pub fn parent(&self) -> &Node {
+    /// A node with no known lengths, partitioner or name.
+    #[track_caller]
+    pub fn new(
+        context: &Context,
+        name: &'static str,
+        partitions: usize,
+        parents: &[&Arc<Self>],
+        compute: Compute,
+    ) -> Self {
+        Self {
+            id: context.next_id(),
+            operator: Operator::here(name),
+            partitions,
+            parents: parents.iter().copied().cloned().collect(),
+            starts: Starts::default(),
+            partitioner: None,
+            name: Mutex::default(),
+            compute,
+        }
+    }
+
+    /// The only parent of a step, a cache or a shuffle.
+    pub fn parent(&self) -> &Arc<Self> {
         &self.parents[0]
     }
 
     /// The node and partition that stand behind a partition of this node, if it is a union.
-    pub fn resolve(&self, partition: usize) -> (&Node, usize) {
+    pub fn resolve(self: &Arc<Self>, partition: usize) -> (&Arc<Self>, usize) {
         let Compute::Union(parts) = &self.compute else { return (self, partition) };
         let parts = parts.get_or_init(|| self.flatten_union());
         let part = &parts[parts.partition_point(|part| part.first_partition <= partition) - 1];
@@ -98,55 +165,81 @@ impl Node {
         parts
     }
 
-    /// The ancestors that must be counted before this node can run, parents first.
-    pub fn uncounted(&self) -> Vec<&Node> {
-        let mut uncounted = Vec::new();
-        let mut seen = HashSet::new();
+    pub fn plan(&self) -> Plan<'_> {
+        let (mut plan, mut seen) = (Plan::default(), HashSet::default());
         let mut pending = vec![(self, false)];
         while let Some((node, parents_done)) = pending.pop() {
             if parents_done {
-                uncounted.push(node.parent());
+                plan.needs.push(Need(node));
             } else if seen.insert(std::ptr::from_ref(node)) {
-                let positioned = matches!(node.compute, Compute::Step { positioned: true, .. });
-                if positioned && node.parent().starts.get().is_none() {
+                let is_shuffle = matches!(node.compute, Compute::Shuffle(_));
+                plan.reads_shuffle |= is_shuffle;
+                if Need(node).is_open() {
                     pending.push((node, true));
+                } else if is_shuffle {
+                    // Its output is there, so nothing behind it will run.
+                    continue;
                 }
-                pending.extend(node.parents.iter().map(|parent| (&**parent, false)));
+                pending.extend(node.parents.iter().rev().map(|parent| (&**parent, false)));
             }
         }
-        uncounted
+        plan
     }
 
-    /// One line per node, with the parents of a union indented below it.
+    /// One line per node. An earlier stage, or one of several parents, is indented.
     pub fn describe(&self) -> String {
-        let mut lines = Vec::new();
+        const MAX_INDENT: usize = 60;
+        let (mut lines, mut seen) = (Vec::new(), HashSet::default());
         let mut pending = vec![(self, 0)];
         while let Some((node, indent)) = pending.pop() {
             let Operator { name, call_site } = node.operator;
-            let mut line = format!("{:indent$}({}) {name} at {call_site}", "", node.partitions);
+            let mut line = format!(
+                "{:1$}({2}) {name} at {call_site}",
+                "",
+                indent.min(MAX_INDENT),
+                node.partitions
+            );
+            if let Some(name) = &*lock(&node.name) {
+                line += &format!(" {name:?}");
+            }
             match &node.compute {
-                Compute::Union(parts) => {
-                    let parts = parts.get_or_init(|| node.flatten_union());
-                    pending.extend(parts.iter().rev().map(|part| (&*part.node, indent + 2)));
+                Compute::Cache(store) => line += &format!(" [{}]", store.describe()),
+                Compute::Shuffle(exchange) if exchange.is_ready() => {
+                    line += " [stage boundary, computed]"
                 }
-                Compute::Source(_) => {}
-                compute => {
-                    if let Compute::Cache(store) = compute {
-                        line += &format!(" [{} of {} cached]", store.filled(), node.partitions);
-                    }
-                    pending.push((node.parent(), indent));
-                }
+                Compute::Shuffle(_) => line += " [stage boundary]",
+                _ => {}
+            }
+            let parents: Vec<&Self> = match &node.compute {
+                Compute::Union(parts) => parts
+                    .get_or_init(|| node.flatten_union())
+                    .iter()
+                    .map(|part| &*part.node)
+                    .collect(),
+                _ => node.parents.iter().map(|parent| &**parent).collect(),
+            };
+            if seen.insert(std::ptr::from_ref(node)) {
+                let branches = parents.len() > 1 || matches!(node.compute, Compute::Shuffle(_));
+                pending.extend(
+                    parents
+                        .into_iter()
+                        .rev()
+                        .map(|parent| (parent, indent + 2 * usize::from(branches))),
+                );
+            } else if !parents.is_empty() {
+                line += " [as above]";
             }
             lines.push(line);
         }
         lines.join("\n")
     }
 
-    fn release_parents(&mut self, orphans: &mut Vec<Arc<Node>>) {
+    fn release_parents(&mut self, orphans: &mut Vec<Arc<Self>>) {
         orphans.append(&mut self.parents);
         // A flattened union or a closure may hold ancestors too. Letting go of them now, while the
         // parents are still held, means that this is never their last handle.
         self.compute = Compute::Union(OnceLock::new());
+        self.partitioner = None;
     }
 }
 

@@ -1,29 +1,39 @@
 //! The lazy partitioned collection, and the jobs that compute it.
 //!
-//! An [`Rdd`] is a typed handle on an untyped `lineage::Node`. An action starts a `job`, which
-//! runs one task per partition. A task flattens the lineage of its partition into a `pipeline`
-//! and pulls `batch`es through it. Whatever leaves a partition passes through the `seam`.
+//! An [`Rdd`] is a typed handle on an untyped `lineage::Node`, and its methods are in `ops`. An
+//! action starts a `job`, which runs a stage for each `shuffle` that it needs and then its own. A
+//! stage is one `task` per partition. A task flattens the lineage of its partition into a
+//! `pipeline` and pulls `batch`es through it. Whatever leaves a partition passes through the
+//! `seam`, and whatever is kept is in `storage`.
 
-mod actions;
 mod batch;
-mod cache;
+mod cancel;
 mod context;
 mod events;
 mod job;
 mod lineage;
-mod partition_iter;
+mod ops;
 mod pipeline;
 pub(crate) mod random;
 mod rdd;
-mod sampling;
 mod seam;
-mod sources;
-mod transformations;
+mod settings;
+mod shared;
+mod shuffle;
+mod storage;
+mod task;
 
-pub use context::{Context, ContextBuilder};
-pub use events::{Event, Listener};
-pub use partition_iter::PartitionIter;
-pub use rdd::{Data, Portable, Rdd};
+pub use cancel::CancelToken;
+pub use context::Context;
+pub use events::{Event, Listener, TaskMetrics};
+pub use ops::{Histogram, PartitionIter, Stats};
+pub use rdd::{Data, HashKey, Portable, Rdd};
+pub use settings::ContextBuilder;
+pub use shared::{Accumulator, Broadcast};
+pub use shuffle::Partitioner;
+pub use storage::StorageLevel;
 
+pub(crate) use ops::slice_bounds;
 pub(crate) use pipeline::Batches;
-pub(crate) use sources::slice_bounds;
+pub(crate) use settings::{MAX_PARTITIONS, check_count};
+pub(crate) use storage::serialize_or_measure;

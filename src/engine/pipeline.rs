@@ -2,11 +2,12 @@
 
 use std::marker::PhantomData;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use super::Data;
 use super::batch::{AnyBatch, Batch};
-use super::job::Task;
-use super::lineage::{Compute, Node, Operator};
+use super::lineage::{Compute, Node};
+use super::task::{Frame, Task};
 use crate::Result;
 
 /// The batches at the start of a pipeline.
@@ -37,65 +38,84 @@ impl<F: FnMut(AnyBatch) -> Result<AnyBatch>> Step for F {
     }
 }
 
+/// Lets a node open the partitions of its parents.
+pub(super) struct Inputs {
+    node: Arc<Node>,
+    pub task: Rc<Task>,
+}
+
+impl Inputs {
+    pub fn open<T: Data>(&self, parent: usize, partition: usize) -> Result<Batches<T>> {
+        with_stack(|| Pipeline::open(&self.node.parents[parent], partition, &self.task))
+            .map(Pipeline::typed)
+    }
+
+    pub fn collect<T: Data>(&self, parent: usize, partition: usize) -> Result<Vec<T>> {
+        let mut items = Vec::new();
+        self.open(parent, partition)?
+            .try_for_each(|batch| batch.map(|batch| batch.append_to(&mut items)))?;
+        Ok(items)
+    }
+}
+
 pub(super) struct Pipeline {
     task: Rc<Task>,
     /// `None` once it has run out.
-    source: Option<(Operator, Source)>,
-    steps: Vec<(Operator, Box<dyn Step>)>,
+    source: Option<(Frame, Source)>,
+    steps: Vec<(Frame, Box<dyn Step>)>,
     /// The steps that have more output, in order. The last is drained first.
     unfinished: Vec<usize>,
+    /// The rows that it has yielded, if they count as its task's.
+    rows: Option<u64>,
 }
 
 impl Pipeline {
-    /// Walks up from `node` to a source or a cached partition, then lines up the steps on the way.
-    pub fn open(node: &Node, partition: usize, task: &Rc<Task>) -> Result<Self> {
-        let mut path = Vec::new();
+    /// Walks up from `node` to where its batches come from, then lines up the steps on the way.
+    pub fn open(node: &Arc<Node>, partition: usize, task: &Rc<Task>) -> Result<Self> {
+        let (consumer, mut path) = (task.frame(), Vec::new());
         let (mut node, mut partition) = node.resolve(partition);
         let source = loop {
-            if let Compute::Source(open) = &node.compute {
-                task.enter(node.operator);
-                break open(partition)?;
+            let frame = task.new_frame(node.operator, node.id, partition);
+            let source = match &node.compute {
+                Compute::Open(open) => {
+                    task.enter(frame);
+                    Some(open(Inputs { node: Arc::clone(node), task: Rc::clone(task) }, partition)?)
+                }
+                Compute::Shuffle(exchange) => Some(exchange.read(partition)),
+                Compute::Cache(store) => store.replay(partition),
+                Compute::Step { .. } | Compute::Union(_) => None,
+            };
+            if let Some(source) = source {
+                break (frame, source);
             }
-            if let Compute::Cache(store) = &node.compute
-                && let Some(source) = store.replay(partition)
-            {
-                break source;
-            }
-            path.push((node, partition));
+            path.push((node, frame));
             (node, partition) = node.parent().resolve(partition);
         };
+        task.enter(consumer);
 
-        let mut pipeline = Self::new(task, node.operator, source);
-        for (node, partition) in path.into_iter().rev() {
-            let step = match &node.compute {
-                Compute::Step { open, positioned: false } => open(0),
-                Compute::Step { open, positioned: true } => {
-                    open(node.parent().starts.get().expect("the job counted first")[partition])
-                }
-                Compute::Cache(store) => store.record(partition),
-                Compute::Adapter(open) => {
-                    task.enter(node.operator);
-                    pipeline = Self::new(task, node.operator, open(partition, pipeline));
-                    continue;
-                }
-                Compute::Source(_) | Compute::Union(_) => unreachable!("never put on the path"),
-            };
-            pipeline.steps.push((node.operator, step));
-        }
-        Ok(pipeline)
-    }
-
-    fn new(task: &Rc<Task>, operator: Operator, source: Source) -> Self {
-        Self {
+        let step = |(node, frame): (&Arc<Node>, Frame)| match &node.compute {
+            Compute::Step { open, positioned: false } => (frame, open(0)),
+            Compute::Step { open, positioned: true } => (
+                frame,
+                open(node.parent().starts.get().expect("the job counted first")[frame.partition]),
+            ),
+            Compute::Cache(store) => (frame, Arc::clone(store).record(frame.partition)),
+            _ => unreachable!("never put on the path"),
+        };
+        let steps = path.into_iter().rev().map(step).collect();
+        Ok(Self {
             task: Rc::clone(task),
-            source: Some((operator, source)),
-            steps: Vec::new(),
+            source: Some(source),
+            steps,
             unfinished: Vec::new(),
-        }
+            rows: None,
+        })
     }
 
-    pub fn task(&self) -> Rc<Task> {
-        Rc::clone(&self.task)
+    /// Makes the rows that this yields those of its task's metrics.
+    pub fn counted(mut self) -> Self {
+        self.rows = Some(0);
+        self
     }
 
     pub fn typed<T: Data>(self) -> Batches<T> {
@@ -113,17 +133,18 @@ impl Pipeline {
     /// The next batch that is not empty.
     fn advance(&mut self) -> Result<Option<AnyBatch>> {
         while let Some((mut batch, first_step)) = self.next_input()? {
-            for (index, (operator, step)) in self.steps.iter_mut().enumerate().skip(first_step) {
+            for (index, (frame, step)) in self.steps.iter_mut().enumerate().skip(first_step) {
                 if batch.is_empty() {
                     break;
                 }
-                self.task.enter(*operator);
+                self.task.enter(*frame);
                 batch = step.push(batch)?;
                 if step.has_more() {
                     self.unfinished.push(index);
                 }
             }
             if !batch.is_empty() {
+                self.rows = self.rows.map(|rows| rows + batch.len() as u64);
                 return Ok(Some(batch));
             }
         }
@@ -134,15 +155,15 @@ impl Pipeline {
     fn next_input(&mut self) -> Result<Option<(AnyBatch, usize)>> {
         self.task.check_cancelled()?;
         while let Some(&index) = self.unfinished.last() {
-            let (operator, step) = &mut self.steps[index];
-            self.task.enter(*operator);
+            let (frame, step) = &mut self.steps[index];
+            self.task.enter(*frame);
             if let Some(batch) = step.pull() {
                 return Ok(Some((batch, index + 1)));
             }
             self.unfinished.pop();
         }
-        let Some((operator, source)) = &mut self.source else { return Ok(None) };
-        self.task.enter(*operator);
+        let Some((frame, source)) = &mut self.source else { return Ok(None) };
+        self.task.enter(*frame);
         if let Some(batch) = with_stack(|| source.next()) {
             return Ok(Some((batch?, 0)));
         }
@@ -155,10 +176,13 @@ impl Pipeline {
 impl Drop for Pipeline {
     fn drop(&mut self) {
         with_stack(|| self.source = None);
+        if let Some(rows) = self.rows {
+            Task::record(|metrics| metrics.rows += rows);
+        }
     }
 }
 
-/// Adapters hand iterators to the user's code, so they alone must nest. The stack grows to suit.
+/// A node that pulls from its parents must nest their pipelines in its own. The stack grows to suit.
 fn with_stack<R>(f: impl FnOnce() -> R) -> R {
     stacker::maybe_grow(256 << 10, 4 << 20, f)
 }
@@ -170,6 +194,10 @@ pub(crate) struct Batches<T> {
 }
 
 impl<T: Data> Batches<T> {
+    pub(super) fn task(&self) -> Rc<Task> {
+        Rc::clone(&self.pipeline.task)
+    }
+
     /// Lends each element to `visit`, in order.
     pub(crate) fn visit(self, mut visit: impl FnMut(&T) -> Result<()>) -> Result<()> {
         for batch in self {
@@ -183,7 +211,7 @@ impl<T: Data> Iterator for Batches<T> {
     type Item = Result<Batch<T>>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let consumer = self.pipeline.task.operator();
+        let consumer = self.pipeline.task.frame();
         let batch = self.pipeline.advance();
         self.pipeline.task.enter(consumer);
         batch.map(|batch| batch.map(AnyBatch::typed)).transpose()

@@ -33,6 +33,23 @@ impl Key {
         (self.0 >> 11) as f64 / (1_u64 << 53) as f64
     }
 
+    /// A Poisson count with the given mean.
+    pub(crate) fn poisson(self, mean: f64) -> usize {
+        // By inversion, in pieces small enough that no probability underflows.
+        let pieces = (mean / 256.0).ceil();
+        let invert = |piece| {
+            let (mean, mut left) = (mean / pieces, self.child(piece).unit());
+            let (mut count, mut chance) = (0, (-mean).exp());
+            while left >= chance && chance > 0.0 {
+                left -= chance;
+                count += 1;
+                chance *= mean / count as f64;
+            }
+            count
+        };
+        (0..pieces as u64).map(invert).sum()
+    }
+
     /// Uniform in `0..bound`.
     #[inline]
     pub(crate) fn below(self, bound: usize) -> usize {

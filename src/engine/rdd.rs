@@ -1,6 +1,7 @@
 //! The typed handle on a lineage, and the bounds on its elements.
 
 use std::fmt;
+use std::hash::Hash;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
@@ -8,7 +9,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::Context;
-use super::lineage::{Compute, Node, Operator, Starts};
+use super::lineage::{Compute, Node};
+use super::storage::lock;
 
 /// What an [`Rdd`] can hold. Implemented for every type that qualifies.
 pub trait Data: Clone + Send + Sync + 'static {}
@@ -18,10 +20,16 @@ impl<T: Clone + Send + Sync + 'static> Data for T {}
 /// What can be cached, moved between partitions or returned by an action: [`Data`] with serde.
 ///
 /// The bound lets a program run unchanged wherever its partitions live. Within one process nothing
-/// is serialized.
+/// is serialized unless it spills to disk. That takes a compact format, so serde's `untagged`,
+/// `flatten` and `skip_serializing_if` cannot be used.
 pub trait Portable: Data + Serialize + DeserializeOwned {}
 
 impl<T: Data + Serialize + DeserializeOwned> Portable for T {}
+
+/// What can be grouped or joined by: [`Portable`], and fit for a hash table.
+pub trait HashKey: Portable + Hash + Eq {}
+
+impl<T: Portable + Hash + Eq> HashKey for T {}
 
 /// A lazy, ordered collection, divided into partitions that are computed in parallel.
 ///
@@ -46,11 +54,27 @@ pub struct Rdd<T> {
     element: PhantomData<fn() -> T>,
 }
 
-/// Whether a transformation yields exactly one element for each of its input's.
+/// What a transformation leaves true of its input.
 #[derive(Clone, Copy)]
-pub(super) enum Lengths {
-    Kept,
-    Changed,
+pub(super) struct Keeps {
+    /// It yields one element for each of the input's.
+    lengths: bool,
+    /// It changes no key, so the partitioner still holds.
+    keys: bool,
+}
+
+impl Keeps {
+    pub const NOTHING: Self = Self { lengths: false, keys: false };
+    pub const LENGTHS: Self = Self { lengths: true, keys: false };
+    pub const KEYS: Self = Self { lengths: false, keys: true };
+    pub const ALL: Self = Self { lengths: true, keys: true };
+
+    pub fn inherit(self, parent: &Node, child: &mut Node) {
+        if self.lengths {
+            child.starts = Arc::clone(&parent.starts);
+        }
+        child.partitioner = parent.partitioner.clone().filter(|_| self.keys);
+    }
 }
 
 impl<T> Rdd<T> {
@@ -60,23 +84,9 @@ impl<T> Rdd<T> {
 
     /// A collection whose partitions are each computed from the same partition of this one.
     #[track_caller]
-    pub(super) fn child<U>(
-        &self,
-        name: &'static str,
-        lengths: Lengths,
-        compute: Compute,
-    ) -> Rdd<U> {
-        let starts = match lengths {
-            Lengths::Kept => Arc::clone(&self.node.starts),
-            Lengths::Changed => Starts::default(),
-        };
-        let node = Node {
-            operator: Operator::here(name),
-            partitions: self.node.partitions,
-            parents: vec![Arc::clone(&self.node)],
-            starts,
-            compute,
-        };
+    pub(super) fn child<U>(&self, name: &'static str, keeps: Keeps, compute: Compute) -> Rdd<U> {
+        let mut node = Node::new(&self.context, name, self.node.partitions, &[&self.node], compute);
+        keeps.inherit(&self.node, &mut node);
         Rdd::new(&self.context, node)
     }
 
@@ -90,7 +100,13 @@ impl<T> Rdd<T> {
         self.node.partitions
     }
 
+    /// Names this step in [`to_debug_string`](Self::to_debug_string).
+    pub fn set_name(&self, name: impl Into<String>) {
+        *lock(&self.node.name) = Some(name.into());
+    }
+
     /// The lineage, newest first: each step with its partition count, call site and cache state.
+    /// What lies behind a stage boundary is indented.
     pub fn to_debug_string(&self) -> String {
         self.node.describe()
     }

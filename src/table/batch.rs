@@ -1,11 +1,12 @@
 //! The element of a table's `Rdd`.
 
-use arrow_array::{BooleanArray, RecordBatch};
+use arrow_array::{ArrayRef, BooleanArray, RecordBatch};
 use arrow_ipc::reader::StreamReader;
 use arrow_ipc::writer::StreamWriter;
 use arrow_schema::ArrowError;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
+use crate::engine::serialize_or_measure;
 use crate::{Error, Result};
 
 /// The size that batches aim for.
@@ -47,7 +48,13 @@ impl TableBatch {
 
 impl Serialize for TableBatch {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_bytes(&self.to_ipc().map_err(ser::Error::custom)?)
+        // A slice counts for its own rows, not for the whole buffers that it shares.
+        let size = |column: &ArrayRef| column.to_data().get_slice_memory_size().unwrap_or(0);
+        serialize_or_measure(
+            serializer,
+            || self.0.columns().iter().map(size).sum(),
+            |serializer| serializer.serialize_bytes(&self.to_ipc().map_err(ser::Error::custom)?),
+        )
     }
 }
 

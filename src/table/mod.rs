@@ -23,7 +23,7 @@ pub use kind::ColumnKind;
 pub(crate) use batch::{TableBatch, arrow_error};
 pub(crate) use names::ColumnNames;
 
-use crate::engine::slice_bounds;
+use crate::engine::{StorageLevel, slice_bounds};
 use crate::{Context, Error, Rdd, Result};
 
 /// Ordered rows of named columns, divided into partitions. Cloning copies a handle, not the data.
@@ -129,6 +129,12 @@ impl Table {
     #[track_caller]
     pub fn cache(&self) -> Self {
         self.with_batches(self.batches.cache())
+    }
+
+    /// The same table, kept as `level` says once it has been computed. See [`Rdd::persist`].
+    #[track_caller]
+    pub fn persist(&self, level: StorageLevel) -> Self {
+        self.with_batches(self.batches.persist(level))
     }
 
     /// The named columns, in the order given.

@@ -40,7 +40,7 @@ impl Listener for ProgressBar {
     fn on_event(&self, event: &Event) {
         let mut current = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         match (event, &mut *current) {
-            (&Event::StageStarted { stage, name, tasks }, None) => {
+            (&Event::StageStarted { stage, name, tasks, .. }, None) => {
                 let bar = indicatif::ProgressBar::with_draw_target(
                     Some(tasks as u64),
                     ProgressDrawTarget::hidden(),
@@ -62,7 +62,7 @@ impl Listener for ProgressBar {
                 }
                 shown.bar.inc(1);
             }
-            (Event::StageFinished { stage }, Some(shown)) if *stage == shown.stage => {
+            (Event::StageFinished { stage, .. }, Some(shown)) if *stage == shown.stage => {
                 shown.bar.finish_and_clear();
                 *current = None;
             }

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from . import report
 from .bench import ROOT, Bench, JobError, build, notice
-from .suites import accuracy, forests, memory, reading
+from .suites import accuracy, beyond_memory, collection, forests, memory, reading
 
-SUITES = (forests.run, accuracy.run, reading.run, memory.run)
+SUITES = (forests.run, accuracy.run, reading.run, collection.run, beyond_memory.run, memory.run)
 
 
 def parse_arguments() -> argparse.Namespace:

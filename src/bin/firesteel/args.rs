@@ -42,6 +42,9 @@ pub struct Common {
     /// Partitions to read the data into [default: by its size]
     #[arg(long, global = true, value_name = "N")]
     pub partitions: Option<usize>,
+    /// Memory for cached data, such as 2GiB; the rest goes to disk [default: half of what there is]
+    #[arg(long, global = true, value_name = "SIZE")]
+    pub memory_limit: Option<bytesize::ByteSize>,
     /// Print one JSON object instead of text
     #[arg(long, global = true)]
     pub json: bool,

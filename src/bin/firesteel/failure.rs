@@ -15,7 +15,11 @@ impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         match error {
             Error::Parameter { name, rule, given } => {
-                Self::Usage(format!("--{} must be {rule}, but is {given}", name.replace('_', "-")))
+                // The others are variables of the environment.
+                let is_option = name.starts_with(char::is_lowercase);
+                let name =
+                    if is_option { format!("--{}", name.replace('_', "-")) } else { name.into() };
+                Self::Usage(format!("{name} must be {rule}, but is {given}"))
             }
             other => Self::Library(other),
         }

@@ -26,6 +26,7 @@ impl Session {
         let context = Context::builder()
             .with(options.threads, |builder, threads| builder.threads(threads))
             .with(options.partitions, |builder, partitions| builder.partitions(partitions))
+            .with(options.memory_limit, |builder, size| builder.memory_limit(size.0))
             .with((!options.quiet).then(ProgressBar::new), |builder, bar| builder.listener(bar))
             .build()?;
         Ok(Self {

@@ -204,8 +204,11 @@ fn read(context: &Context, options: &Options) -> Result<TrainingSet, Failure> {
             .with(needed, |reading, names| reading.columns(names))
             .ignore(ignore)
             .text(categorical);
-        TrainingSet::from_table(&context.read_table_with(path, &reading)?, label)
-            .categorical(categorical.iter().filter(is_used))
+        // A table is about as large as its file. One that may not fit is kept partly on disk.
+        let is_large = path.metadata().is_ok_and(|file| file.len() > context.memory_limit() / 2);
+        let table = context.read_table_with(path, &reading.streaming(is_large))?;
+        let table = if is_large { table.persist(StorageLevel::MemoryAndDisk) } else { table };
+        TrainingSet::from_table(&table, label).categorical(categorical.iter().filter(is_used))
     };
     Ok(data
         .with(features.as_ref(), TrainingSet::features)

@@ -8,7 +8,6 @@ mod lines;
 mod save;
 mod splits;
 
-use std::convert::identity;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
@@ -43,11 +42,10 @@ pub(super) fn read_lines(
             divide(&files, |len| splits::evenly(len, total, partitions))
         }
     };
-    let batches = context.generate("text_file", splits.len(), move |partition| {
+    Ok(context.generate_batches("text_file", splits.len(), move |partition| {
         let (file, split) = &splits[partition];
         file.lines(split.clone())
-    });
-    Ok(batches.flat_map(identity))
+    }))
 }
 
 #[track_caller]

@@ -2,19 +2,16 @@
 
 use std::ops::Range;
 
+use crate::Result;
 use crate::engine::slice_bounds;
-use crate::{Error, Result};
+use crate::engine::{MAX_PARTITIONS, check_count};
 
 /// The largest split, which is also Hadoop's block size for local files.
 pub(super) const MOST_BYTES: u64 = 32 << 20;
 
 /// The size of Spark's splits, for files of `total` bytes.
 pub(super) fn spark_size(total: u64, min_partitions: usize) -> Result<u64> {
-    const MOST_PARTITIONS: usize = 1 << 24;
-    if !(1..=MOST_PARTITIONS).contains(&min_partitions) {
-        let rule = format!("between 1 and {MOST_PARTITIONS}");
-        return Err(Error::parameter("min_partitions", rule, min_partitions));
-    }
+    check_count("min_partitions", min_partitions, MAX_PARTITIONS)?;
     Ok((total / min_partitions as u64).clamp(1, MOST_BYTES))
 }
 

@@ -4,7 +4,7 @@ use arrow_buffer::ScalarBuffer;
 use rayon::prelude::*;
 
 use super::FeatureMatrix;
-use crate::engine::slice_bounds;
+use crate::engine::{StorageLevel, slice_bounds};
 use crate::io::LibsvmFile;
 use crate::linalg::{LabeledBlock, LabeledPoint};
 use crate::table::Table;
@@ -191,7 +191,7 @@ impl From<&Rdd<LabeledPoint>> for TrainingSet {
     fn from(points: &Rdd<LabeledPoint>) -> Self {
         let blocks =
             points.map_batches("pack rows", |points| Ok(LabeledBlock::pack_points(points)));
-        Self::new(Source::Rows { blocks: blocks.cache(), file: None })
+        Self::new(Source::Rows { blocks: blocks.persist(StorageLevel::MemoryAndDisk), file: None })
     }
 }
 

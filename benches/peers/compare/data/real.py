@@ -38,7 +38,7 @@ def table(file: str, label: str, task: Task, features: list[str] | None = None) 
     @cache
     def make(bench: Bench) -> Split:
         raw = pl.read_csv(bench.real_data / file, infer_schema=False).rename(str.strip)
-        raw = raw.select(*(features or [pl.exclude(label)]), label)
+        raw = raw.select(pl.col(features) if features else pl.exclude(label), label)
         raw = raw.filter(~pl.col(label).is_in(MISSING))
         raw = raw.head(bench.scaled(raw.height))
         is_test = np.arange(raw.height) % 5 == 4

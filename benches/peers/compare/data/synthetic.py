@@ -57,6 +57,25 @@ def numeric_csv(bench: Bench, rows: int) -> Path:
     return path
 
 
+def zipf_text(bench: Bench, lines: int, vocabulary: int) -> Path:
+    """Ten words a line, at about 70 bytes a line. The word of rank r has a frequency of 1/r."""
+    random, count = np.random.default_rng(0), bench.scaled(lines)
+    letters = random.integers(ord("a"), ord("z") + 1, (vocabulary, 4), dtype=np.uint8)
+    lengths = random.integers(0, 5, vocabulary)
+    # The rank's digits, as capitals, keep the words distinct.
+    capitals = str.maketrans("0123456789", "ABCDEFGHIJ")
+    words = pl.Series(
+        letters[rank, :length].tobytes().decode() + f"{rank:04}".translate(capitals)
+        for rank, length in enumerate(lengths)
+    )
+    shares = 1 / np.arange(1, vocabulary + 1)
+    ranks = random.choice(vocabulary, (10, count), p=shares / shares.sum())
+    columns = pl.DataFrame({str(place): words.gather(drawn) for place, drawn in enumerate(ranks)})
+    path = bench.scratch(f"zipf-{lines}.txt")
+    columns.write_csv(path, separator=" ", include_header=False)
+    return path
+
+
 def sparse_libsvm(bench: Bench, rows: int) -> Path:
     """Twenty entries a row, among about 10,000 columns, at about 280 bytes a row."""
     random, shape = np.random.default_rng(0), (bench.scaled(rows), 20)

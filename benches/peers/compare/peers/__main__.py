@@ -3,9 +3,9 @@
 import json
 import sys
 
-from . import forests, reading
+from . import collection, forests, reading
 
-JOBS = {"forest": forests.run, "read": reading.run}
+JOBS = {"collection": collection.run, "forest": forests.run, "read": reading.run}
 
 peer, job = sys.argv[1], json.loads(sys.argv[2])
 print(json.dumps(JOBS[job["job"]](peer, job)))

@@ -21,7 +21,8 @@ LIGHTGBM_MOST_LEAVES = 1 << 17
 # An array, or a SciPy matrix.
 Matrix: TypeAlias = Any
 Predict = Callable[[Matrix], Array]
-Fit = Callable[[Matrix, Array], Predict]
+# Takes the features, the labels and a seed.
+Fit = Callable[[Matrix, Array, int], Predict]
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ def scikit_learn(settings: Settings) -> Fit:
     from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
     forest = RandomForestClassifier if settings.task == "classify" else RandomForestRegressor
-    return lambda x, y: forest(n_jobs=settings.threads, random_state=0).fit(x, y).predict
+    return lambda x, y, seed: forest(n_jobs=settings.threads, random_state=seed).fit(x, y).predict
 
 
 def onedal(settings: Settings) -> Fit:
@@ -62,7 +63,7 @@ def onedal(settings: Settings) -> Fit:
     set_config(assume_finite=True)
     forest = RandomForestClassifier if settings.task == "classify" else RandomForestRegressor
 
-    def fit(x: Matrix, y: Array) -> Predict:
+    def fit(x: Matrix, y: Array, seed: int) -> Predict:
         model = forest(
             n_estimators=settings.trees,
             max_depth=settings.max_depth,
@@ -70,7 +71,7 @@ def onedal(settings: Settings) -> Fit:
             min_samples_leaf=settings.min_leaf,
             max_bins=BINS,
             n_jobs=settings.threads,
-            random_state=0,
+            random_state=seed,
         ).fit(x, y)
         if not hasattr(model, "_onedal_estimator"):
             raise RuntimeError("oneDAL handed the fit over to scikit-learn")
@@ -83,7 +84,7 @@ def onedal(settings: Settings) -> Fit:
 def xgboost(settings: Settings) -> Fit:
     import xgboost as xgb
 
-    def fit(x: Matrix, y: Array) -> Predict:
+    def fit(x: Matrix, y: Array, seed: int) -> Predict:
         outputs = settings.outputs(y)
         parameters = {
             "objective": "reg:squarederror",
@@ -99,6 +100,7 @@ def xgboost(settings: Settings) -> Fit:
             "max_bin": BINS,
             "max_cached_hist_node": HISTOGRAM_CACHE_BYTES // (16 * BINS * x.shape[1]),
             "nthread": settings.threads,
+            "seed": seed,
         }
         targets = np.eye(outputs)[y.astype(int)] if outputs > 1 else y
         data = xgb.QuantileDMatrix(x, targets, max_bin=BINS, nthread=settings.threads)
@@ -111,7 +113,7 @@ def xgboost(settings: Settings) -> Fit:
 def lightgbm(settings: Settings) -> Fit:
     import lightgbm as lgb
 
-    def fit(x: Matrix, y: Array) -> Predict:
+    def fit(x: Matrix, y: Array, seed: int) -> Predict:
         outputs = settings.outputs(y)
         # It sets memory aside for every leaf, so ask for no more than a tree can have.
         leaves = min(int(IN_BAG * len(y)) // settings.min_leaf, LIGHTGBM_MOST_LEAVES)
@@ -128,6 +130,7 @@ def lightgbm(settings: Settings) -> Fit:
             "max_bin": BINS - 1,
             "histogram_pool_size": HISTOGRAM_CACHE_BYTES >> 20,
             "num_threads": settings.threads,
+            "seed": seed,
             "verbosity": -1,
         }
         # Without `keep_training_booster`, the model would take a round trip through text.
@@ -149,8 +152,17 @@ def run(peer: str, job: dict[str, Any]) -> Measured:
 
         x, test_x = csr_matrix(x), csr_matrix(test_x)
     fit = PEERS[peer](settings)
-    fit_seconds, predict = best_of(job["repeats"], lambda: fit(x, y), job.get("limit_seconds", 0))
-    predict_seconds, predictions = best_of(job["repeats"], lambda: predict(test_x))
-    errors = predictions - test_y
-    score = np.mean(errors == 0) if settings.task == "classify" else np.sqrt(np.mean(errors**2))
+    scores: list[float] = []
+
+    def record_score(predict: Predict) -> None:
+        errors = predict(test_x) - test_y
+        is_classes = settings.task == "classify"
+        scores.append(np.mean(errors == 0) if is_classes else np.sqrt(np.mean(errors**2)))
+
+    seeds, limit = iter(range(job["repeats"])), job.get("limit_seconds", 0)
+    fit_seconds, predict = best_of(
+        job["repeats"], lambda: fit(x, y, next(seeds)), limit, record_score
+    )
+    predict_seconds, _ = best_of(job["repeats"], lambda: predict(test_x))
+    score = np.mean(scores)
     return {"fit_seconds": fit_seconds, "predict_seconds": predict_seconds, "score": float(score)}

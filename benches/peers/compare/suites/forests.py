@@ -15,8 +15,8 @@ OURS = "firesteel"
 PEERS = ("oneDAL", "XGBoost", "LightGBM")
 
 # The first peer always finishes. The others may take this many times as long, or this many seconds.
-PATIENCE = 1.5
-LEAST_LIMIT = 10
+PATIENCE = 1.2
+LEAST_LIMIT = 5
 
 FIT_METHOD = (
     "The data is in memory as f64. A time includes binning and conversion, and firesteel's "
@@ -114,7 +114,12 @@ def run(bench: Bench) -> list[Table]:
     timed = ["row", *sides, "ratio", "against"]
     fit = Table("Fitting a forest", FIT_METHOD, timed)
     predict = Table("Predicting with a forest", "All test rows in one call, from memory.", timed)
-    quality = Table("Test scores of those forests", "Lower RMSE is better.", ["row", "", *sides])
+    quality = Table(
+        "Test scores of those forests",
+        "Repeat i uses seed i on every side, and a score is the mean over the repeats that ran. "
+        "Lower RMSE is better.",
+        ["row", "", *sides],
+    )
     memory = Table(
         "Peak memory of those runs",
         "Resident memory of the whole process, with its data and, for a peer, Python.",

@@ -35,6 +35,8 @@ pub(in crate::ml::trees) struct BinView<'a, B> {
     pub row_step: usize,
     /// The length of every column.
     pub span: usize,
+    /// Whether the node's rows are too far apart for the processor to prefetch them itself.
+    pub is_scattered: bool,
 }
 
 impl<'a, B> BinView<'a, B> {
@@ -102,13 +104,20 @@ impl<B: Pod + Send + Sync> BinMatrix<B> {
     pub fn view_for(&self, node_rows: usize) -> BinView<'_, B> {
         let (rows, width) = (self.rows, self.width());
         if node_rows * SCATTERED > rows {
-            BinView { bins: &self.by_column, column_step: rows, row_step: 1, span: rows }
+            BinView {
+                bins: &self.by_column,
+                column_step: rows,
+                row_step: 1,
+                span: rows,
+                is_scattered: node_rows * 8 < rows,
+            }
         } else {
             BinView {
                 bins: &self.by_row,
                 column_step: 1,
                 row_step: width,
                 span: (rows - 1) * width + 1,
+                is_scattered: true,
             }
         }
     }

@@ -255,7 +255,7 @@ fn count<B: Bin, T: Tally, const MARK: bool, const FEATURES: usize>(
         },
     );
     let mut done = 0;
-    if !MARK {
+    if !MARK && view.is_scattered {
         for window in samples.array_windows::<LOOKAHEAD>() {
             let ahead = place(&window[LOOKAHEAD - 1]);
             columns.iter().for_each(|column| prefetch(column, ahead));

@@ -2,7 +2,7 @@
 //!
 //! Gini impurity over two classes is twice the variance of a 0/1 target, so it uses this too.
 
-use std::marker::PhantomData;
+use std::cell::OnceCell;
 
 use super::fixed::Fixed;
 use super::tally::{Cut, Sample, Tally};
@@ -16,13 +16,13 @@ const TAG: u64 = u16::MAX as u64;
 /// With three lanes, a cell is the three sums. With one, rows have no weights, and the count and
 /// the sum share a word: the count has the low `count_bits`. That makes a row one addition.
 /// The sum must then be below 2⁵².
-pub(super) struct MomentTally<S, E, const LANES: usize> {
+pub(super) struct MomentTally<'a, S, E, const LANES: usize> {
+    samples: &'a [S],
     encode: E,
     count_bits: u32,
-    total: [u64; LANES],
-    mean: f64,
+    /// Cutting a histogram finds it anyway, so most nodes never need the pass that gives this.
+    total: OnceCell<[u64; LANES]>,
     units: Units,
-    sample: PhantomData<S>,
 }
 
 pub(super) struct Units {
@@ -39,14 +39,16 @@ struct Moments {
     sum: u64,
 }
 
-impl<S, E: Fn(&S) -> [u64; LANES], const LANES: usize> MomentTally<S, E, LANES> {
-    /// `encode` gives a sample's cell. `total` is the sum of those of the node.
+impl<'a, S, E: Fn(&S) -> [u64; LANES], const LANES: usize> MomentTally<'a, S, E, LANES> {
+    /// `encode` gives a sample's cell. The cells of all `samples` must add up without overflow.
     #[inline(always)]
-    pub fn new(total: [u64; LANES], count_bits: u32, units: Units, encode: E) -> Self {
-        let mut tally = Self { encode, count_bits, total, mean: 0.0, units, sample: PhantomData };
-        let Moments { weight, sum, .. } = tally.moments(&total);
-        tally.mean = float(sum) / float(weight);
-        tally
+    pub fn new(samples: &'a [S], count_bits: u32, units: Units, encode: E) -> Self {
+        Self { samples, encode, count_bits, total: OnceCell::new(), units }
+    }
+
+    #[inline(always)]
+    fn whole(&self) -> &[u64; LANES] {
+        self.total.get_or_init(|| add_up(self.samples, &self.encode))
     }
 
     #[inline(always)]
@@ -59,11 +61,11 @@ impl<S, E: Fn(&S) -> [u64; LANES], const LANES: usize> MomentTally<S, E, LANES> 
         }
     }
 
-    /// How far a sum is from what the node's mean would give. Gains are built from this, because
+    /// How far a sum is from what the mean of `whole` would give, times its weight. Gains are built from this, because
     /// the textbook difference of squared sums cancels.
     #[inline(always)]
-    fn surplus(&self, part: &Moments) -> f64 {
-        Self::float(part.sum) - self.mean * Self::float(part.weight)
+    fn surplus(part: &Moments, whole: &Moments) -> f64 {
+        Self::float(part.sum) * float(whole.weight) - float(whole.sum) * Self::float(part.weight)
     }
 
     #[inline(always)]
@@ -86,7 +88,9 @@ fn plus<const LANES: usize>(a: [u64; LANES], b: [u64; LANES]) -> [u64; LANES] {
     std::array::from_fn(|lane| a[lane] + b[lane])
 }
 
-impl<S: Sample, E: Fn(&S) -> [u64; LANES], const LANES: usize> Tally for MomentTally<S, E, LANES> {
+impl<S: Sample, E: Fn(&S) -> [u64; LANES], const LANES: usize> Tally
+    for MomentTally<'_, S, E, LANES>
+{
     type Sample = S;
     type Entry = [u64; LANES];
 
@@ -106,14 +110,11 @@ impl<S: Sample, E: Fn(&S) -> [u64; LANES], const LANES: usize> Tally for MomentT
     }
 
     fn total(&self) -> &[u64] {
-        &self.total
+        self.whole()
     }
 
     #[inline(always)]
     fn best_cut(&self, cells: &[u64], min_leaf: u64, scratch: &mut Vec<u64>) -> Option<Cut> {
-        let whole = self.moments(&self.total);
-        let (fewest, most) = (float(min_leaf), float(whole.count) - float(min_leaf));
-        let whole_weight = float(whole.weight);
         let (cells, _) = cells.as_chunks::<LANES>();
 
         // Running sums first, so that all cuts can then be scored side by side. The last cut has
@@ -128,7 +129,11 @@ impl<S: Sample, E: Fn(&S) -> [u64; LANES], const LANES: usize> Tally for MomentT
             running = plus(running, cell);
             *left = running;
         }
-        lefts[cells.len()..cells.len() + WIDTH - 1].fill(self.total);
+        lefts[cells.len()..cells.len() + WIDTH - 1].fill(running);
+        self.total.get_or_init(|| running);
+        let whole = self.moments(&running);
+        let (fewest, most) = (float(min_leaf), float(whole.count) - float(min_leaf));
+        let whole_weight = float(whole.weight);
 
         // A cut's number replaces its score's last digits, so that a plain maximum finds both.
         let mut best = [-1.0; WIDTH];
@@ -144,7 +149,7 @@ impl<S: Sample, E: Fn(&S) -> [u64; LANES], const LANES: usize> Tally for MomentT
                     float(whole.weight - left.weight)
                 };
                 let spread = on_left * on_right;
-                let score = self.surplus(&left).powi(2) / spread;
+                let score = Self::surplus(&left, &whole).powi(2) / spread;
                 let count = Self::float(left.count);
                 let allowed = (count >= fewest) & (count <= most);
                 let tagged = f64::from_bits(score.to_bits() & !TAG | tags[lane]);
@@ -158,7 +163,7 @@ impl<S: Sample, E: Fn(&S) -> [u64; LANES], const LANES: usize> Tally for MomentT
             let left_weight = self.moments(&lefts[last_left]).weight;
             Cut {
                 left_bins: last_left + 1,
-                gain: f64::from_bits(best.to_bits() & !TAG) * whole_weight,
+                gain: f64::from_bits(best.to_bits() & !TAG) / whole_weight,
                 right_is_heavier: whole.weight - left_weight > left_weight,
             }
         })
@@ -171,13 +176,13 @@ impl<S: Sample, E: Fn(&S) -> [u64; LANES], const LANES: usize> Tally for MomentT
     }
 
     fn purity(&self, cell: &[u64]) -> f64 {
-        let part = self.moments(cell);
-        self.surplus(&part).powi(2) / float(part.weight)
+        let (part, whole) = (self.moments(cell), self.moments(self.whole()));
+        Self::surplus(&part, &whole).powi(2) / (float(part.weight) * float(whole.weight).powi(2))
     }
 
     fn impurity(&self, samples: &[S]) -> f64 {
         let fixed =
-            Fixed::new(float(self.moments(&self.total).weight) * self.units.range.powi(2), 62);
+            Fixed::new(float(self.moments(self.whole()).weight) * self.units.range.powi(2), 62);
         let terms = samples.iter().map(|sample| fixed.encode(self.purity(&self.entry(sample))));
         float(terms.sum()) * fixed.unit()
     }
@@ -187,6 +192,6 @@ impl<S: Sample, E: Fn(&S) -> [u64; LANES], const LANES: usize> Tally for MomentT
     }
 
     fn weight(&self) -> f64 {
-        float(self.moments(&self.total).weight) * self.units.weight
+        float(self.moments(self.whole()).weight) * self.units.weight
     }
 }

@@ -162,7 +162,7 @@ impl Target for Classes<'_> {
             };
             // Gini impurity is twice the variance.
             let units = Units { weight: 1.0, gain: 2.0, range: 1.0 };
-            search.run(&MomentTally::new([count + (total[1] << 32)], 32, units, encode), samples)
+            search.run(&MomentTally::new(samples, 32, units, encode), samples)
         } else {
             let (impurity, classes) = (self.impurity, present.len());
             search.run(&ClassTally { impurity, lane_of, classes, weights, total }, samples)
@@ -252,13 +252,12 @@ impl Target for Values<'_> {
                 gain: fixed.unit().powi(2),
                 range: (most - least) / fixed.unit(),
             };
-            search
-                .run(&MomentTally::new(add_up(samples, encode), count_bits, units, encode), samples)
+            search.run(&MomentTally::new(samples, count_bits, units, encode), samples)
         } else {
             let (encode, weight, value) = self.three_lanes(samples, least, count);
             let units =
                 Units { weight, gain: weight * value * value, range: (most - least) / value };
-            search.run(&MomentTally::new(add_up(samples, encode), 0, units, encode), samples)
+            search.run(&MomentTally::new(samples, 0, units, encode), samples)
         };
         if let Some(split) = split {
             return Outcome::Split(split);

@@ -3,11 +3,11 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::batch::{BATCH_LEN, Batch};
-use super::context::{MAX_PARTITIONS, check_count};
-use super::lineage::{Compute, Node, Operator, Starts, starts_from};
-use super::pipeline::Source;
-use super::{Context, Data, Portable, Rdd};
+use crate::engine::batch::{BATCH_LEN, Batch};
+use crate::engine::lineage::{Compute, Node, Starts, starts_from};
+use crate::engine::pipeline::Source;
+use crate::engine::settings::check_partitions;
+use crate::engine::{Context, Data, Portable, Rdd};
 use crate::{Error, Result};
 
 /// The positions that slice `index` of `slices` holds, by Spark's rule.
@@ -44,8 +44,15 @@ impl Context {
     /// The numbers of `range`, generated as they are needed.
     #[track_caller]
     pub fn range(&self, range: Range<u64>) -> Rdd<u64> {
-        let len = range.end.saturating_sub(range.start);
-        self.sliced("range", len, self.partitions_for(len, 1, u64::MAX), move |positions| {
+        let partitions = self.partitions_for(range.end.saturating_sub(range.start), 1, u64::MAX);
+        self.range_with(range, partitions)
+    }
+
+    /// [`range`](Self::range) in the given number of partitions, sliced as by
+    /// [`parallelize_with`](Self::parallelize_with).
+    #[track_caller]
+    pub fn range_with(&self, range: Range<u64>, partitions: usize) -> Rdd<u64> {
+        self.sliced("range", range.end.saturating_sub(range.start), partitions, move |positions| {
             Batch::Owned((range.start + positions.start..range.start + positions.end).collect())
         })
     }
@@ -63,9 +70,25 @@ impl Context {
         T: Data,
         I: IntoIterator<Item = Result<T>, IntoIter: 'static>,
     {
+        self.generate_batches(name, partitions, move |partition| {
+            Ok(open(partition)?.into_iter().map(|item| Ok(vec![item?])))
+        })
+    }
+
+    /// Like [`generate`](Self::generate), for small elements, about a thousand at a time.
+    #[track_caller]
+    pub(crate) fn generate_batches<T, I>(
+        &self,
+        name: &'static str,
+        partitions: usize,
+        open: impl Fn(usize) -> Result<I> + Send + Sync + 'static,
+    ) -> Rdd<T>
+    where
+        T: Data,
+        I: IntoIterator<Item = Result<Vec<T>>, IntoIter: 'static>,
+    {
         self.source(name, partitions, Starts::default(), move |partition| {
-            let items = open(partition)?.into_iter();
-            Ok(Box::new(items.map(|item| Ok(Batch::Owned(vec![item?]).erase()))))
+            Ok(Box::new(open(partition)?.into_iter().map(|items| Ok(Batch::Owned(items?).erase()))))
         })
     }
 
@@ -101,9 +124,8 @@ impl Context {
         partitions: usize,
         read: impl Fn(Range<u64>) -> Batch<T> + Send + Sync + 'static,
     ) -> Rdd<T> {
-        let check = move || check_count("partitions", partitions, MAX_PARTITIONS);
-        if check().is_err() {
-            return self.failing(name, move || check().expect_err("the count has not changed"));
+        if let Some(failing) = self.if_invalid(name, move || check_partitions(partitions)) {
+            return failing;
         }
         let slice = move |index| slice_bounds(len, partitions, index);
         let starts = starts_from((0..partitions).map(slice).map(|s| s.end - s.start));
@@ -117,12 +139,23 @@ impl Context {
 
     /// Transformations cannot fail, so a bad argument gives a collection whose actions do.
     #[track_caller]
-    pub(super) fn failing<T>(
+    pub(in crate::engine) fn failing<T>(
         &self,
         name: &'static str,
         error: impl Fn() -> Error + Send + Sync + 'static,
     ) -> Rdd<T> {
         self.source(name, 1, Starts::default(), move |_| Err(error()))
+    }
+
+    /// A [`failing`](Self::failing) collection, if `check` fails.
+    #[track_caller]
+    pub(in crate::engine) fn if_invalid<T, R>(
+        &self,
+        name: &'static str,
+        check: impl Fn() -> Result<R> + Send + Sync + 'static,
+    ) -> Option<Rdd<T>> {
+        check().err()?;
+        Some(self.failing(name, move || check().err().expect("the check is repeatable")))
     }
 
     #[track_caller]
@@ -133,7 +166,14 @@ impl Context {
         starts: Starts,
         open: impl Fn(usize) -> Result<Source> + Send + Sync + 'static,
     ) -> Rdd<T> {
-        let (operator, compute) = (Operator::here(name), Compute::Source(Box::new(open)));
-        Rdd::new(self, Node { operator, partitions, parents: Vec::new(), starts, compute })
+        let mut node = Node::new(
+            self,
+            name,
+            partitions,
+            &[],
+            Compute::open(move |_, partition| open(partition)),
+        );
+        node.starts = starts;
+        Rdd::new(self, node)
     }
 }

@@ -1,27 +1,50 @@
-//! Narrow transformations: each output partition is computed from one input partition.
+//! Transformations of single elements, which run pipelined, a batch at a time.
 
 use std::iter::repeat_n;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use super::batch::{AnyBatch, BATCH_LEN, Batch, next_batch};
-use super::lineage::{Compute, Node, Operator, Starts};
-use super::partition_iter::adapt;
-use super::pipeline::Step;
-use super::rdd::Lengths;
-use super::{Data, PartitionIter, Rdd};
 use crate::Result;
+use crate::engine::batch::{AnyBatch, BATCH_LEN, Batch, next_batch};
+use crate::engine::lineage::Compute;
+use crate::engine::pipeline::Step;
+use crate::engine::rdd::Keeps;
+use crate::engine::task::Task;
+use crate::engine::{Data, Rdd};
 
 impl<T: Data> Rdd<T> {
     /// Applies `f` to each element.
     #[track_caller]
     pub fn map<U: Data>(&self, f: impl Fn(T) -> U + Send + Sync + 'static) -> Rdd<U> {
-        self.step("map", Lengths::Kept, move |batch| Ok(Batch::Owned(batch.map(&f))))
+        self.step("map", Keeps::LENGTHS, move |batch| Ok(Batch::Owned(batch.map(&f))))
+    }
+
+    /// Applies a fallible `f` to each element. A failure stops the job, and the action returns an
+    /// [`Error::Task`](crate::Error::Task) that holds it.
+    ///
+    /// ```
+    /// # let ctx = firesteel::Context::new()?;
+    /// let numbers = ctx.parallelize(["1", "two"]).try_map(str::parse::<u32>);
+    /// assert!(numbers.sum().unwrap_err().to_string().contains("invalid digit"));
+    /// # Ok::<(), firesteel::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn try_map<U: Data, E>(
+        &self,
+        f: impl Fn(T) -> Result<U, E> + Send + Sync + 'static,
+    ) -> Rdd<U>
+    where
+        E: Into<Box<dyn std::error::Error + Send + Sync>>,
+    {
+        self.step("try_map", Keeps::LENGTHS, move |batch| {
+            let mapped: Result<_, E> = batch.into_vec().into_iter().map(&f).collect();
+            mapped.map(Batch::Owned).map_err(Task::failure)
+        })
     }
 
     /// Keeps the elements for which `keep` is true.
     #[track_caller]
     pub fn filter(&self, keep: impl Fn(&T) -> bool + Send + Sync + 'static) -> Self {
-        self.step("filter", Lengths::Changed, move |batch| Ok(batch.filter(&keep)))
+        self.step("filter", Keeps::KEYS, move |batch| Ok(batch.filter(&keep)))
     }
 
     /// Replaces each element with those that `f` gives for it, which may be any number.
@@ -37,6 +60,19 @@ impl<T: Data> Rdd<T> {
     where
         I: IntoIterator<Item: Data> + 'static,
     {
+        self.expand("flat_map", Keeps::NOTHING, f)
+    }
+
+    #[track_caller]
+    pub(super) fn expand<I>(
+        &self,
+        name: &'static str,
+        keeps: Keeps,
+        f: impl Fn(T) -> I + Send + Sync + 'static,
+    ) -> Rdd<I::Item>
+    where
+        I: IntoIterator<Item: Data> + 'static,
+    {
         let f = Arc::new(f);
         let open = move |_| -> Box<dyn Step> {
             let f = Arc::clone(&f);
@@ -47,44 +83,7 @@ impl<T: Data> Rdd<T> {
             Box::new(Expand { expand, rest: None })
         };
         let compute = Compute::Step { open: Box::new(open), positioned: false };
-        self.child("flat_map", Lengths::Changed, compute)
-    }
-
-    /// Replaces each partition with what `f` makes of an iterator over it.
-    ///
-    /// ```
-    /// # let ctx = firesteel::Context::new()?;
-    /// let sums = ctx.parallelize_with(1..=4, 2).map_partitions(|items| [items.sum::<i32>()]);
-    /// assert_eq!(sums.collect()?, [3, 7]);
-    /// # Ok::<(), firesteel::Error>(())
-    /// ```
-    #[track_caller]
-    pub fn map_partitions<I>(
-        &self,
-        f: impl Fn(PartitionIter<T>) -> I + Send + Sync + 'static,
-    ) -> Rdd<I::Item>
-    where
-        I: IntoIterator<Item: Data, IntoIter: 'static>,
-    {
-        self.child("map_partitions", Lengths::Changed, adapt(move |_, items| f(items)))
-    }
-
-    /// Like [`map_partitions`](Self::map_partitions), but `f` is also given the partition's index.
-    #[track_caller]
-    pub fn map_partitions_with_index<I>(
-        &self,
-        f: impl Fn(usize, PartitionIter<T>) -> I + Send + Sync + 'static,
-    ) -> Rdd<I::Item>
-    where
-        I: IntoIterator<Item: Data, IntoIter: 'static>,
-    {
-        self.child("map_partitions_with_index", Lengths::Changed, adapt(f))
-    }
-
-    /// Turns each partition into one element that holds its contents.
-    #[track_caller]
-    pub fn glom(&self) -> Rdd<Vec<T>> {
-        self.child("glom", Lengths::Changed, adapt(|_, items| [Vec::<T>::from_iter(items)]))
+        self.child(name, keeps, compute)
     }
 
     /// Pairs each element with its position in the whole collection.
@@ -92,7 +91,7 @@ impl<T: Data> Rdd<T> {
     /// If the lengths of the partitions are unknown, the first action counts them, once.
     #[track_caller]
     pub fn zip_with_index(&self) -> Rdd<(T, u64)> {
-        self.positioned_step("zip_with_index", Lengths::Kept, |batch, mut position| {
+        self.positioned_step("zip_with_index", Keeps::LENGTHS, |batch, mut position| {
             Batch::Owned(batch.map(|item| {
                 position += 1;
                 (item, position - 1)
@@ -103,15 +102,15 @@ impl<T: Data> Rdd<T> {
     /// Pairs each element, a block of `height` rows, with the position of its first row among all
     /// rows. Blocks without rows are dropped.
     #[track_caller]
-    pub(super) fn zip_with_first_row(&self, height: fn(&T) -> usize) -> Rdd<(T, u64)> {
+    pub(in crate::engine) fn zip_with_first_row(&self, height: fn(&T) -> usize) -> Rdd<(T, u64)> {
         // Positions count elements, so each block is listed once per row, by index, without a copy.
-        let per_row = self.step("rows", Lengths::Changed, move |batch| {
+        let per_row = self.step("rows", Keeps::NOTHING, move |batch| {
             let blocks = batch.into_vec();
             let picks = blocks.iter().enumerate().flat_map(|(i, block)| repeat_n(i, height(block)));
             let picks = picks.collect();
             Ok(Batch::Picked(Arc::new(blocks), picks))
         });
-        per_row.positioned_step("zip_with_first_row", Lengths::Changed, move |batch, start| {
+        per_row.positioned_step("zip_with_first_row", Keeps::NOTHING, move |batch, start| {
             let mut blocks = Vec::new();
             let mut next_block = start;
             for (block, position) in batch.iter().zip(start..) {
@@ -124,19 +123,6 @@ impl<T: Data> Rdd<T> {
         })
     }
 
-    /// The partitions of this collection, followed by those of `other`.
-    #[track_caller]
-    pub fn union(&self, other: &Self) -> Self {
-        let node = Node {
-            operator: Operator::here("union"),
-            partitions: self.node.partitions + other.node.partitions,
-            parents: vec![Arc::clone(&self.node), Arc::clone(&other.node)],
-            starts: Starts::default(),
-            compute: Compute::Union(OnceLock::new()),
-        };
-        Self::new(&self.context, node)
-    }
-
     /// Applies a fallible `f` to each element, which it borrows.
     #[track_caller]
     pub(crate) fn try_map_ref<U: Data>(
@@ -144,7 +130,7 @@ impl<T: Data> Rdd<T> {
         name: &'static str,
         f: impl Fn(&T) -> Result<U> + Send + Sync + 'static,
     ) -> Rdd<U> {
-        self.step(name, Lengths::Kept, move |batch| {
+        self.step(name, Keeps::LENGTHS, move |batch| {
             batch.iter().map(&f).collect::<Result<_>>().map(Batch::Owned)
         })
     }
@@ -156,16 +142,16 @@ impl<T: Data> Rdd<T> {
         name: &'static str,
         f: impl Fn(&[&T]) -> Result<Vec<U>> + Send + Sync + 'static,
     ) -> Rdd<U> {
-        self.step(name, Lengths::Changed, move |batch| {
+        self.step(name, Keeps::NOTHING, move |batch| {
             f(&Vec::from_iter(batch.iter())).map(Batch::Owned)
         })
     }
 
     #[track_caller]
-    fn step<U: Data>(
+    pub(super) fn step<U: Data>(
         &self,
         name: &'static str,
-        lengths: Lengths,
+        keeps: Keeps,
         apply: impl Fn(Batch<T>) -> Result<Batch<U>> + Send + Sync + 'static,
     ) -> Rdd<U> {
         let apply = Arc::new(apply);
@@ -173,15 +159,15 @@ impl<T: Data> Rdd<T> {
             let apply = Arc::clone(&apply);
             Box::new(move |batch: AnyBatch| apply(batch.typed()).map(Batch::erase))
         };
-        self.child(name, lengths, Compute::Step { open: Box::new(open), positioned: false })
+        self.child(name, keeps, Compute::Step { open: Box::new(open), positioned: false })
     }
 
     /// A step whose `apply` is also given the position of the batch in the whole collection.
     #[track_caller]
-    pub(super) fn positioned_step<U: Data>(
+    pub(in crate::engine) fn positioned_step<U: Data>(
         &self,
         name: &'static str,
-        lengths: Lengths,
+        keeps: Keeps,
         apply: impl Fn(Batch<T>, u64) -> Batch<U> + Send + Sync + 'static,
     ) -> Rdd<U> {
         let apply = Arc::new(apply);
@@ -193,7 +179,7 @@ impl<T: Data> Rdd<T> {
                 Ok(apply(batch.typed(), start).erase())
             })
         };
-        self.child(name, lengths, Compute::Step { open: Box::new(open), positioned: true })
+        self.child(name, keeps, Compute::Step { open: Box::new(open), positioned: true })
     }
 }
 

@@ -5,12 +5,14 @@ use std::ops::Range;
 
 use rayon::iter::Either;
 
-use super::job::Job;
-use super::lineage::Operator;
-use super::pipeline::Batches;
-use super::seam::Parcel;
-use super::{Data, Portable, Rdd};
 use crate::Result;
+use crate::engine::batch::Batch;
+use crate::engine::job::Job;
+use crate::engine::lineage::Operator;
+use crate::engine::pipeline::Batches;
+use crate::engine::rdd::Keeps;
+use crate::engine::seam::Parcel;
+use crate::engine::{Data, PartitionIter, Portable, Rdd};
 
 /// How many partial results one task of a reduction tree merges.
 const FAN_IN: usize = 8;
@@ -19,7 +21,7 @@ impl<T: Data> Rdd<T> {
     /// The number of elements.
     #[track_caller]
     pub fn count(&self) -> Result<u64> {
-        self.job("count")?.count(&self.node)
+        self.job("count").count(&self.node)
     }
 
     /// Calls `f` on each element, in parallel across partitions.
@@ -30,6 +32,54 @@ impl<T: Data> Rdd<T> {
             Ok(())
         };
         self.run("for_each", |_, batches| batches.visit(visit)).map(drop)
+    }
+
+    /// Calls `f` with an iterator over each partition, in parallel.
+    #[track_caller]
+    pub fn for_each_partition(&self, f: impl Fn(PartitionIter<T>) + Sync) -> Result<()> {
+        let visit = |_, batches| {
+            f(PartitionIter::new(batches));
+            Ok(())
+        };
+        self.run("for_each_partition", visit).map(drop)
+    }
+
+    /// Whether there are no elements. Computes no more than it takes to find one.
+    #[track_caller]
+    pub fn is_empty(&self) -> Result<bool> {
+        Ok(self
+            .step("is_empty", Keeps::LENGTHS, |batch| Ok(Batch::Owned(vec![(); batch.len()])))
+            .first()?
+            .is_none())
+    }
+
+    /// Like [`tree_aggregate`](Self::tree_aggregate), but as in Spark, `zero` is used once more, to
+    /// begin the merge.
+    #[track_caller]
+    pub fn aggregate<A: Portable>(
+        &self,
+        zero: A,
+        add: impl Fn(A, &T) -> A + Sync,
+        merge: impl Fn(A, A) -> A + Sync,
+    ) -> Result<A> {
+        self.fold_from("aggregate", zero, |sum, batch| batch.iter().fold(sum, &add), merge)
+    }
+
+    #[track_caller]
+    fn fold_from<A: Portable>(
+        &self,
+        name: &'static str,
+        zero: A,
+        add: impl Fn(A, Batch<T>) -> A + Sync,
+        merge: impl Fn(A, A) -> A + Sync,
+    ) -> Result<A> {
+        let fold = |partition, mut batches: Batches<T>| {
+            let sum =
+                batches.try_fold(zero.clone(), |sum, batch| batch.map(|batch| add(sum, batch)))?;
+            // The merge's zero goes in here, so that `merge` only ever runs inside a task.
+            Ok(if partition == 0 { merge(zero.clone(), sum) } else { sum })
+        };
+        Ok(self.run_and_merge(name, fold, &merge)?.unwrap_or(zero))
     }
 
     /// Folds each partition from `zero` with `add`, then merges the results in a tree.
@@ -68,7 +118,16 @@ impl<T: Data> Rdd<T> {
         name: &'static str,
         consume: impl Fn(usize, Batches<T>) -> Result<R> + Sync,
     ) -> Result<Vec<R>> {
-        self.run_some(&self.job(name)?, 0..self.num_partitions(), consume)
+        self.run_as(Operator::here(name), consume)
+    }
+
+    /// [`run`](Self::run), for a job that starts long after the call that it serves.
+    pub(in crate::engine) fn run_as<R: Portable>(
+        &self,
+        action: Operator,
+        consume: impl Fn(usize, Batches<T>) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
+        self.run_some(&Job::start(&self.context, action), 0..self.num_partitions(), consume)
     }
 
     /// Runs `consume` on each partition, and merges the results in a fixed tree, neighbours first.
@@ -80,13 +139,14 @@ impl<T: Data> Rdd<T> {
         consume: impl Fn(usize, Batches<T>) -> Result<R> + Sync,
         merge: impl Fn(R, R) -> R + Sync,
     ) -> Result<Option<R>> {
-        let job = self.job(name)?;
+        let job = self.job(name);
         let mut width = self.num_partitions();
-        let mut level = job.compute(&self.node, 0..width, |p, input| consume(p, input.typed()))?;
+        let mut level =
+            job.compute(job.action(), &self.node, 0..width, |p, input| consume(p, input.typed()))?;
         while width > 1 {
             let parcels =
                 level.into_iter().map(|(from, value)| Parcel { from, to: from / FAN_IN, value });
-            level = job.stage(job.exchange(parcels)?, |_, values| {
+            level = job.stage(job.exchange(parcels)?, |values| {
                 Ok(values.into_iter().reduce(&merge).expect("an inbox is never empty"))
             })?;
             width = width.div_ceil(FAN_IN);
@@ -94,18 +154,22 @@ impl<T: Data> Rdd<T> {
         Ok(job.gather(level)?.pop())
     }
 
-    fn run_some<R: Portable>(
+    pub(super) fn run_some<R: Portable>(
         &self,
         job: &Job<'_>,
         partitions: Range<usize>,
         consume: impl Fn(usize, Batches<T>) -> Result<R> + Sync,
     ) -> Result<Vec<R>> {
-        job.gather(job.compute(&self.node, partitions, |p, input| consume(p, input.typed()))?)
+        job.gather(
+            job.compute(job.action(), &self.node, partitions, |p, input| {
+                consume(p, input.typed())
+            })?,
+        )
     }
 
     #[track_caller]
-    fn job(&self, name: &'static str) -> Result<Job<'_>> {
-        Job::start(&self.context, Operator::here(name), &self.node)
+    pub(in crate::engine) fn job(&self, name: &'static str) -> Job<'_> {
+        Job::start(&self.context, Operator::here(name))
     }
 }
 
@@ -126,7 +190,7 @@ impl<T: Portable> Rdd<T> {
             // Even starting a job may count an ancestor.
             return Ok(Vec::new());
         }
-        let job = self.job("take")?;
+        let job = self.job("take");
         let mut items = Vec::new();
         let mut scanned = 0;
         while items.len() < count && scanned < self.num_partitions() {
@@ -153,10 +217,7 @@ impl<T: Portable> Rdd<T> {
     /// The iterator ends after its first error.
     #[track_caller]
     pub fn to_local_iterator(&self) -> impl Iterator<Item = Result<T>> + '_ {
-        let job = match self.job("to_local_iterator") {
-            Ok(job) => job,
-            Err(error) => return Either::Left(std::iter::once(Err(error))),
-        };
+        let job = self.job("to_local_iterator");
         let (partitions, width) = (self.num_partitions(), 4 * self.context.threads());
         let rounds = (0..partitions).step_by(width).scan(false, move |failed, start| {
             let round = start..(start + width).min(partitions);
@@ -165,10 +226,10 @@ impl<T: Portable> Rdd<T> {
             *failed = found.is_err();
             Some(found)
         });
-        Either::Right(rounds.flat_map(|found| match found {
+        rounds.flat_map(|found| match found {
             Ok(partitions) => Either::Left(partitions.into_iter().flatten().map(Ok)),
             Err(error) => Either::Right(std::iter::once(Err(error))),
-        }))
+        })
     }
 
     /// Combines all elements with `f`, which must be associative. `None` if there are none.
@@ -183,17 +244,18 @@ impl<T: Portable> Rdd<T> {
         Ok(self.run_and_merge("reduce", reduce, merge)?.flatten())
     }
 
+    /// The same as [`reduce`](Self::reduce), which always merges in a tree.
+    #[track_caller]
+    pub fn tree_reduce(&self, f: impl Fn(T, T) -> T + Sync) -> Result<Option<T>> {
+        self.reduce(f)
+    }
+
     /// Combines all elements with `f`, which must be associative.
     ///
     /// As in Spark, `zero` is used once per partition and once more to merge, so it must be neutral.
     #[track_caller]
     pub fn fold(&self, zero: T, f: impl Fn(T, T) -> T + Sync) -> Result<T> {
-        let fold = |partition, mut batches: Batches<T>| {
-            // The merge's zero goes in here, so that `f` only ever runs inside a task.
-            let start = if partition == 0 { f(zero.clone(), zero.clone()) } else { zero.clone() };
-            batches.try_fold(start, |sum, batch| Ok(batch?.into_vec().into_iter().fold(sum, &f)))
-        };
-        Ok(self.run_and_merge("fold", fold, &f)?.unwrap_or(zero))
+        self.fold_from("fold", zero, |sum, batch| batch.into_vec().into_iter().fold(sum, &f), &f)
     }
 
     /// The sum of the elements.
@@ -215,7 +277,8 @@ fn take_from<T: Data>(mut batches: Batches<T>, count: usize) -> Result<Vec<T>> {
     while items.len() < count
         && let Some(batch) = batches.next()
     {
-        items.extend(batch?.into_vec().into_iter().take(count - items.len()));
+        batch?.append_to(&mut items);
     }
+    items.truncate(count);
     Ok(items)
 }
