@@ -13,6 +13,7 @@
 //! # Ok::<(), firesteel::Error>(())
 //! ```
 
+mod cpu;
 pub mod engine;
 mod error;
 pub mod io;

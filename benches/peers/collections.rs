@@ -5,7 +5,8 @@ use std::error::Error;
 use std::hint::black_box;
 use std::path::PathBuf;
 
-use firesteel::engine::{Data, Portable};
+use compact_str::CompactString;
+use firesteel::engine::{Data, HashKey, Portable};
 use firesteel::{Context, Rdd, Result};
 use rayon::prelude::*;
 use serde::Deserialize;
@@ -22,7 +23,7 @@ pub enum Work {
     SumByKey { rows: u64, keys: u64 },
     Sort { rows: u64 },
     Join { rows: u64, keys: u64 },
-    WordCount { path: PathBuf },
+    WordCount { path: PathBuf, inline: bool },
     Chain { rows: u64, stored: bool, costly: bool },
     TinyPartitions { partitions: usize },
 }
@@ -51,16 +52,12 @@ impl Work {
                     digest(key, v as u64 * VALUES + w as u64)
                 })?
             }
-            Self::WordCount { path } => {
+            Self::WordCount { path, inline } => {
                 let text = std::fs::read_to_string(path)?;
                 let lines = ctx.parallelize(text.lines().map(String::from));
-                let count_words = || {
-                    lines
-                        .flat_map(|line| line.split(' ').map(String::from).collect::<Vec<_>>())
-                        .map(|word| (word, 1_u64))
-                        .reduce_by_key(|a, b| a + b)
-                };
-                measure(repeats, count_words, |_, (word, count)| digest(text_hash(word), *count))?
+                let count =
+                    if inline { count_words::<CompactString> } else { count_words::<String> };
+                count(&lines, repeats)?
             }
             Self::Chain { rows, stored, costly: true } => chain(ctx, repeats, rows, stored, churn)?,
             Self::Chain { rows, stored, costly: false } => {
@@ -89,6 +86,19 @@ fn measure<T: Portable>(
     })?;
     let checksum = checksum(&result.zip_with_index(), |(item, at)| digest(*at, item))?;
     Ok(json!({"seconds": seconds, "rows": rows, "checksum": checksum}))
+}
+
+fn count_words<W: HashKey + AsRef<str> + for<'a> From<&'a str>>(
+    lines: &Rdd<String>,
+    repeats: usize,
+) -> Result<Value> {
+    let words = |line: String| {
+        let mut words = Vec::with_capacity(16);
+        words.extend(line.split_ascii_whitespace().map(|word| (W::from(word), 1_u64)));
+        words
+    };
+    let count = || lines.flat_map(words).reduce_by_key(|a, b| a + b);
+    measure(repeats, count, |_, (word, count)| digest(text_hash(word.as_ref()), *count))
 }
 
 /// Times the same maps, filter and sum here and in rayon.

@@ -1,7 +1,6 @@
 //! The unit that moves between the steps of a pipeline.
 
-use std::any::Any;
-use std::hint::select_unpredictable;
+use std::any::{Any, TypeId};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -9,6 +8,7 @@ use rayon::iter::Either;
 
 use super::Data;
 use super::pipeline::Source;
+use crate::cpu::{prefetch, vectorized};
 
 /// Elements per batch: enough to hide a virtual call, few enough to stay in the L1 cache.
 pub(super) const BATCH_LEN: usize = 1024;
@@ -41,12 +41,16 @@ impl<T: Data> Batch<T> {
         }
     }
 
-    /// The elements of a batch that no filter has left gaps in.
+    pub(super) fn without_gaps(self) -> Self {
+        if matches!(self, Self::Picked(..)) { Self::Owned(self.into_vec()) } else { self }
+    }
+
+    /// The elements of a batch that is stored, or [`without_gaps`](Self::without_gaps).
     pub(super) fn as_slice(&self) -> &[T] {
         match self {
             Self::Owned(items) => items,
             Self::Shared(items, range) => &items[range.clone()],
-            Self::Picked(..) => unreachable!("stored batches have no gaps"),
+            Self::Picked(..) => unreachable!("the caller closed the gaps"),
         }
     }
 
@@ -58,6 +62,25 @@ impl<T: Data> Batch<T> {
             Self::Shared(items, range) => items[range].iter().cloned().map(f).collect(),
             Self::Picked(items, picks) => picks.iter().map(|&i| f(items[i].clone())).collect(),
         }
+    }
+
+    /// [`map`](Self::map) for the user's closures. Where the type stays the same, and is plain, the
+    /// loop is compiled for the processor's own vector instructions.
+    pub(super) fn map_fast<U: Data>(self, f: impl Fn(T) -> U) -> Vec<U> {
+        if !is_plain::<T>() || TypeId::of::<T>() != TypeId::of::<U>() {
+            return self.map(f);
+        }
+        let mut items: Vec<U> = same_type(self.into_vec());
+        let all = &mut items[..];
+        vectorized(
+            #[inline(always)]
+            move || {
+                for item in all {
+                    *item = f(same_type(item.clone()));
+                }
+            },
+        );
+        items
     }
 
     /// Takes a part of each element, and clones no more than that.
@@ -78,7 +101,8 @@ impl<T: Data> Batch<T> {
     pub(super) fn into_vec(self) -> Vec<T> {
         match self {
             Self::Owned(items) => items,
-            borrowed => borrowed.map(|item| item),
+            Self::Shared(items, range) => items[range].to_vec(),
+            picked @ Self::Picked(..) => picked.map(|item| item),
         }
     }
 
@@ -120,31 +144,52 @@ impl<T: Data> Batch<T> {
 }
 
 impl<K: Data, V: Data> Batch<(K, V)> {
-    /// Calls `f` with the position and value of each pair. Keys are not cloned.
+    /// Calls `f` with each of `ids` and the value of the pair at its position. Keys are not cloned.
     #[inline(always)]
-    pub(super) fn for_each_value(self, mut f: impl FnMut(usize, V)) {
-        match self {
-            Self::Owned(pairs) => {
-                pairs.into_iter().enumerate().for_each(|(row, pair)| f(row, pair.1))
+    pub(super) fn for_each_value(self, ids: &[u32], mut f: impl FnMut(u32, V)) {
+        if let Self::Owned(pairs) = self {
+            for (&id, (_, value)) in ids.iter().zip(pairs) {
+                f(id, value);
             }
-            borrowed => borrowed.iter().enumerate().for_each(|(row, pair)| f(row, pair.1.clone())),
+        } else {
+            let pairs = self.as_slice();
+            for (row, (&id, (_, value))) in ids.iter().zip(pairs).enumerate() {
+                // A source's next batch follows this one, and this loop has time to fetch it.
+                prefetch(pairs, pairs.len() + row);
+                f(id, value.clone());
+            }
         }
     }
 }
 
+/// Whether elements are so small and simple that copying one is cheaper than a branch.
+const fn is_plain<T>() -> bool {
+    !std::mem::needs_drop::<T>() && size_of::<T>() <= 32
+}
+
+/// `value`, which is already a `B`. This compiles to nothing.
+#[inline(always)]
+fn same_type<A: 'static, B: 'static>(value: A) -> B {
+    let value: &mut dyn Any = &mut Some(value);
+    value.downcast_mut().and_then(Option::take).expect("the caller compared the types")
+}
+
 fn compact<T: Clone>(mut items: Vec<T>, mut keep: impl FnMut(&T) -> bool) -> Vec<T> {
-    // Copying every element beats a mispredicted branch only while elements are small and plain.
-    if std::mem::needs_drop::<T>() || size_of::<T>() > 32 {
+    if !is_plain::<T>() {
         items.retain(keep);
         return items;
     }
-    let mut kept = 0;
-    for index in 0..items.len() {
-        let item = items[index].clone();
-        let next = select_unpredictable(keep(&item), kept + 1, kept);
-        items[kept] = item;
+    let (len, all, mut kept) = (items.len(), &mut items[..], 0);
+    let mut visit = |index: usize| {
+        let item = all[index].clone();
+        let next = kept + usize::from(keep(&item));
+        all[kept] = item;
         kept = next;
+    };
+    for four in 0..len / 4 {
+        (0..4).for_each(|index| visit(4 * four + index));
     }
+    (len / 4 * 4..len).for_each(visit);
     items.truncate(kept);
     items
 }
@@ -171,10 +216,26 @@ impl AnyBatch {
 
 /// The next batch of `items`, or `None` when they have run out.
 pub(super) fn next_batch<T: Data>(items: &mut impl Iterator<Item = T>) -> Option<AnyBatch> {
-    let batch: Vec<T> = items.take(BATCH_LEN).collect();
-    (!batch.is_empty()).then(|| Batch::Owned(batch).erase())
+    let first = items.next()?;
+    let mut batch =
+        Vec::with_capacity(items.size_hint().1.unwrap_or(BATCH_LEN).min(BATCH_LEN - 1) + 1);
+    batch.push(first);
+    // Unlike `extend`, this lets nested iterators run their own loops.
+    items.take(BATCH_LEN - 1).for_each(|item| batch.push(item));
+    Some(Batch::Owned(batch).erase())
 }
 
 pub(super) fn batched(mut items: impl Iterator<Item: Data> + 'static) -> Source {
     Box::new(std::iter::from_fn(move || next_batch(&mut items).map(Ok)))
+}
+
+/// The batches of `items`. Plain ones are lent, which spares a cache its copy.
+pub(super) fn from_vec<T: Data>(items: Vec<T>) -> Source {
+    if !is_plain::<T>() {
+        return batched(items.into_iter());
+    }
+    let (len, items) = (items.len(), Arc::new(items));
+    let batch =
+        move |start: usize| Batch::Shared(Arc::clone(&items), start..len.min(start + BATCH_LEN));
+    Box::new((0..len).step_by(BATCH_LEN).map(move |start| Ok(batch(start).erase())))
 }

@@ -2,7 +2,6 @@
 
 mod block;
 mod closeness;
-pub(crate) mod cpu;
 pub(crate) mod float;
 mod point;
 mod vector;

@@ -4,7 +4,7 @@ use std::iter::repeat_n;
 use std::sync::Arc;
 
 use crate::Result;
-use crate::engine::batch::{AnyBatch, BATCH_LEN, Batch, next_batch};
+use crate::engine::batch::{AnyBatch, Batch, next_batch};
 use crate::engine::lineage::Compute;
 use crate::engine::pipeline::Step;
 use crate::engine::rdd::Keeps;
@@ -15,7 +15,7 @@ impl<T: Data> Rdd<T> {
     /// Applies `f` to each element.
     #[track_caller]
     pub fn map<U: Data>(&self, f: impl Fn(T) -> U + Send + Sync + 'static) -> Rdd<U> {
-        self.step("map", Keeps::LENGTHS, move |batch| Ok(Batch::Owned(batch.map(&f))))
+        self.step("map", Keeps::LENGTHS, move |batch| Ok(Batch::Owned(batch.map_fast(&f))))
     }
 
     /// Applies a fallible `f` to each element. A failure stops the job, and the action returns an
@@ -196,7 +196,7 @@ where
 {
     fn push(&mut self, batch: AnyBatch) -> Result<AnyBatch> {
         let rest = self.rest.insert((self.expand)(batch));
-        Ok(Batch::Owned(rest.take(BATCH_LEN).collect()).erase())
+        Ok(next_batch(rest).unwrap_or_else(|| Batch::<I::Item>::Owned(Vec::new()).erase()))
     }
 
     fn has_more(&self) -> bool {

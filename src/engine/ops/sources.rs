@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use crate::cpu::vectorized;
 use crate::engine::batch::{BATCH_LEN, Batch};
 use crate::engine::lineage::{Compute, Node, Starts, starts_from};
 use crate::engine::pipeline::Source;
@@ -53,7 +54,11 @@ impl Context {
     #[track_caller]
     pub fn range_with(&self, range: Range<u64>, partitions: usize) -> Rdd<u64> {
         self.sliced("range", range.end.saturating_sub(range.start), partitions, move |positions| {
-            Batch::Owned((range.start + positions.start..range.start + positions.end).collect())
+            let numbers = range.start + positions.start..range.start + positions.end;
+            Batch::Owned(vectorized(
+                #[inline(always)]
+                || numbers.collect(),
+            ))
         })
     }
 

@@ -10,8 +10,9 @@ use crate::engine::{Data, HashKey, Portable};
 
 /// Before a shuffle, a table is emptied at this many keys, to keep it in the cache.
 const MAP_SIDE_KEYS: usize = if cfg!(test) { 64 } else { 1 << 16 };
-/// If a table fills with hardly any repeats, this many times its keys then go round it.
-const BYPASS: usize = 32;
+/// If an eighth of a table has filled with hardly a repeat, keys are too many for it to help, and
+/// this many rows then go round it.
+const BYPASS_ROWS: usize = 32 * MAP_SIDE_KEYS;
 
 /// The three functions of [`Rdd::combine_by_key`](crate::Rdd::combine_by_key).
 pub(in crate::engine) struct Combiner<S, A, M> {
@@ -49,12 +50,13 @@ impl<K: HashKey, C: Portable> Table<K, C> {
         start: impl Fn(V) -> C,
         add: impl Fn(C, V) -> C,
     ) {
+        let batch = batch.without_gaps();
         self.rows += batch.len();
-        self.index.number(batch.iter().map(|(key, _)| key), &mut self.ids);
+        self.index.number(batch.as_slice(), &mut self.ids);
         self.values.resize(self.index.keys().len(), None);
         let (values, ids) = (&mut self.values[..], &self.ids[..]);
-        batch.for_each_value(|row, value| {
-            let place = &mut values[ids[row] as usize];
+        batch.for_each_value(ids, |id, value| {
+            let place = &mut values[id as usize];
             *place = Some(match place.take() {
                 Some(combined) => add(combined, value),
                 None => start(value),
@@ -100,8 +102,9 @@ pub(in crate::engine) fn combine_partition<K: HashKey, V: Data, C: Portable>(
             * size_of::<(K, V)>().max(if std::mem::needs_drop::<C>() { 256 } else { 0 });
         table.add(batch, &combiner.start, &combiner.add);
         let keys = table.values.len();
-        if keys >= MAP_SIDE_KEYS || table.bytes_after(input_bytes) > BUCKET_BYTES / 2 {
-            bypassing = if 2 * table.rows < 3 * keys { BYPASS * keys } else { 0 };
+        let is_futile = keys >= MAP_SIDE_KEYS / 8 && table.rows - keys < keys / 64;
+        if is_futile || keys >= MAP_SIDE_KEYS || table.bytes_after(input_bytes) > BUCKET_BYTES / 2 {
+            bypassing = if is_futile { BYPASS_ROWS } else { 0 };
             outbox.send(Batch::Owned(table.drain().collect()))?;
         }
     }

@@ -32,10 +32,10 @@ fn collect<K: HashKey, V: Portable>(
     let (mut groups, mut ids) = (Vec::<Vec<V>>::new(), Vec::new());
     for block in blocks {
         let batch = block.load()?;
-        index.number(batch.iter().map(|(key, _)| key), &mut ids);
+        index.number(batch.as_slice(), &mut ids);
         groups.resize_with(index.keys().len(), Vec::new);
-        batch.for_each_value(|row, value| {
-            let group = &mut groups[ids[row] as usize];
+        batch.for_each_value(&ids, |id, value| {
+            let group = &mut groups[id as usize];
             // Many keys have one value, for which a first push would make room for four.
             group.reserve_exact(usize::from(group.is_empty()));
             group.push(value);

@@ -2,8 +2,6 @@
 
 use std::hash::{Hash, Hasher};
 
-use hashbrown::HashTable;
-
 /// The digits of π and of the golden ratio.
 const SEED: u64 = 0x243f_6a88_85a3_08d3;
 const FACTOR: u64 = 0x9e37_79b9_7f4a_7c15;
@@ -55,7 +53,7 @@ impl Hasher for Fixed {
 
     #[inline(always)]
     fn finish(&self) -> u64 {
-        fold(self.0, SEED | 1)
+        self.0
     }
 }
 
@@ -79,53 +77,93 @@ pub(super) fn place_of(hash: u64, level: u32, count: usize) -> u32 {
 /// Callers number a whole batch before they use the numbers. Lookups then overlap, instead of each
 /// waiting behind the store that depends on the one before.
 pub(super) struct KeyIndex<K> {
-    table: HashTable<u32>,
+    /// Open addressing by the hash's top bits, with linear probing. A slot is a key's number.
+    ///
+    /// A general table spends instructions on being dense. This one is kept so sparse that the
+    /// first slot nearly always answers, which makes a lookup twice as fast.
+    slots: Vec<u32>,
+    shift: u32,
     keys: Vec<K>,
+}
+
+/// The number of a key that is absent.
+pub(super) const NONE: u32 = u32::MAX;
+
+/// Sixteen slots a key while they take little of the cache, and never under three.
+fn slots_for(keys: usize) -> usize {
+    (16 * keys).clamp(256, 1 << 15).max(3 * keys).next_power_of_two()
+}
+
+/// The number of `key`, or else the free slot where it belongs.
+#[inline(always)]
+fn probe<K: Hash + Eq>(slots: &[u32], shift: u32, keys: &[K], key: &K) -> Result<u32, usize> {
+    let mut slot = (hash_of(key) >> shift) as usize;
+    loop {
+        let id = slots[slot];
+        match keys.get(id as usize) {
+            Some(known) if known == key => return Ok(id),
+            Some(_) => slot = (slot + 1) & (slots.len() - 1),
+            None => return Err(slot),
+        }
+    }
 }
 
 impl<K: Hash + Eq + Clone> KeyIndex<K> {
     pub fn with_capacity(keys: usize) -> Self {
-        Self { table: HashTable::with_capacity(keys), keys: Vec::with_capacity(keys) }
+        let mut index = Self { slots: Vec::new(), shift: 0, keys: Vec::with_capacity(keys) };
+        index.rebuild(slots_for(keys));
+        index
     }
 
     pub fn keys(&self) -> &[K] {
         &self.keys
     }
 
+    /// The number of `key`, or [`NONE`].
     #[inline(always)]
-    pub fn find(&self, key: &K) -> Option<u32> {
-        self.lookup(hash_of(key), key)
+    pub fn find(&self, key: &K) -> u32 {
+        probe(&self.slots, self.shift, &self.keys, key).unwrap_or(NONE)
     }
 
-    #[inline(always)]
-    fn lookup(&self, hash: u64, key: &K) -> Option<u32> {
-        self.table.find(hash, |&id| self.keys[id as usize] == *key).copied()
-    }
-
-    /// Replaces `ids` with the numbers of `keys`, adding those that are new.
-    #[inline(always)]
-    pub fn number<'a>(&mut self, keys: impl ExactSizeIterator<Item = &'a K>, ids: &mut Vec<u32>)
-    where
-        K: 'a,
-    {
-        ids.resize(keys.len(), 0);
-        keys.enumerate().for_each(|(index, key)| {
-            let hash = hash_of(key);
-            ids[index] = self.lookup(hash, key).unwrap_or_else(|| self.insert(hash, key));
-        });
-    }
-
+    /// Replaces `ids` with the numbers of the keys of `pairs`, adding those that are new.
     #[inline(never)]
-    fn insert(&mut self, hash: u64, key: &K) -> u32 {
-        let id = self.keys.len() as u32;
-        self.keys.push(key.clone());
-        self.table.insert_unique(hash, id, |&id| hash_of(&self.keys[id as usize]));
-        id
+    pub fn number<V>(&mut self, pairs: &[(K, V)], ids: &mut Vec<u32>) {
+        ids.resize(pairs.len(), 0);
+        let mut pending = pairs.iter().zip(ids);
+        loop {
+            // Borrowed once for a run of known keys, the table's fields stay in registers.
+            let (slots, shift, keys) = (&self.slots[..], self.shift, &self.keys[..]);
+            let (key, id, slot) = loop {
+                let Some(((key, _), id)) = pending.next() else { return };
+                match probe(slots, shift, keys, key) {
+                    Ok(known) => *id = known,
+                    Err(slot) => break (key, id, slot),
+                }
+            };
+            *id = self.keys.len() as u32;
+            self.slots[slot] = *id;
+            self.keys.push(key.clone());
+            if self.slots.len() < slots_for(self.keys.len()) {
+                self.rebuild(2 * slots_for(self.keys.len()));
+            }
+        }
+    }
+
+    #[cold]
+    fn rebuild(&mut self, slots: usize) {
+        (self.slots, self.shift) = (vec![NONE; slots], u64::BITS - slots.ilog2());
+        for (id, key) in (0..).zip(&self.keys) {
+            let mut slot = (hash_of(key) >> self.shift) as usize;
+            while self.slots[slot] != NONE {
+                slot = (slot + 1) & (slots - 1);
+            }
+            self.slots[slot] = id;
+        }
     }
 
     /// The keys in order. The index is left empty.
     pub fn take_keys(&mut self) -> Vec<K> {
-        self.table.clear();
+        self.slots.fill(NONE);
         std::mem::take(&mut self.keys)
     }
 }

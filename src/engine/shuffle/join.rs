@@ -1,14 +1,12 @@
 //! A hash join. The smaller side goes into a table, and the larger streams past it.
 
 use super::Bucket;
-use super::hash::KeyIndex;
+use super::hash::{KeyIndex, NONE};
 use crate::Result;
 use crate::engine::batch::{BATCH_LEN, Batch};
 use crate::engine::pipeline::Source;
 use crate::engine::storage::{Block, total_bytes};
 use crate::engine::{Data, HashKey, Portable};
-
-const NONE: u32 = u32::MAX;
 
 /// Yields `emit` of each pairing within a key, unless both sides are too large. `keep` says whether
 /// left and right rows without a partner are emitted too.
@@ -61,8 +59,8 @@ impl<K: HashKey, T: Portable, S: Portable, O: Data, E: Fn(K, Option<T>, Option<S
             (KeyIndex::with_capacity(len), Vec::with_capacity(len), Vec::new());
         for block in table {
             let batch = block.load()?;
-            index.number(batch.iter().map(|(key, _)| key), &mut ids);
-            batch.for_each_value(|row, value| rows.push((value, ids[row])));
+            index.number(batch.as_slice(), &mut ids);
+            batch.for_each_value(&ids, |id, value| rows.push((value, id)));
         }
         // Linking from the back leaves each key's rows in their order.
         let mut firsts = vec![NONE; index.keys().len()];
@@ -117,8 +115,7 @@ impl<K: HashKey, T: Portable, S: Portable, O: Data, E: Fn(K, Option<T>, Option<S
 
     fn look_up(&mut self, batch: Batch<(K, S)>) {
         self.partners.clear();
-        self.partners
-            .extend(batch.as_slice().iter().map(|(key, _)| self.index.find(key).unwrap_or(NONE)));
+        self.partners.extend(batch.as_slice().iter().map(|(key, _)| self.index.find(key)));
         if let Some(matched) = &mut self.matched {
             self.partners
                 .iter()

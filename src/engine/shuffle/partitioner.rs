@@ -26,7 +26,7 @@ pub struct Partitioner<K> {
     ranges: Option<Arc<Mutex<Bounds<K>>>>,
 }
 
-/// Appends the partition of each key, given the bounds and the number of partitions. It is chosen
+/// Fills an empty list with the partition of each key, given the bounds and the number of partitions. It is chosen
 /// where the partitioner is made, so that only there must keys be hashable, or ordered.
 type Assign<K> = fn(&[&K], &[K], usize, &mut Vec<u32>);
 
@@ -81,9 +81,17 @@ impl<K: Data> Partitioner<K> {
         let bounds =
             Bounds::Unsampled(Arc::new(move || sample_bounds(&pairs, partitions, operator)));
         let assign: Assign<K> = |keys, bounds, _, places| {
-            places.extend(
-                keys.iter().map(|key| bounds.partition_point(|bound| precedes(bound, key)) as u32),
-            );
+            // A level of every key's binary search at a time, so that their loads overlap.
+            places.resize(keys.len(), 0);
+            let mut len = bounds.len() + 1;
+            while len > 1 {
+                let half = len / 2;
+                for (place, key) in places.iter_mut().zip(keys) {
+                    *place +=
+                        half as u32 * u32::from(precedes(&bounds[*place as usize + half - 1], key));
+                }
+                len -= half;
+            }
         };
         Self { partitions, assign, ranges: Some(Arc::new(Mutex::new(bounds))) }
     }

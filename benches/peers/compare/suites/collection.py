@@ -33,16 +33,19 @@ def sum_by_key(bench: Bench, keys: int) -> Job:
     return {"kind": "sum_by_key", "rows": bench.scaled(20 * M), "keys": keys}
 
 
+def word_count(bench: Bench, *, inline: bool) -> Job:
+    path = synthetic.zipf_text(bench, 1_400_000, 100_000)
+    return {"kind": "word_count", "path": path, "inline": inline}
+
+
 SHUFFLES: dict[str, Callable[[Bench], Job]] = {
     "sum-1k-keys": lambda bench: sum_by_key(bench, 1_000),
     "sum-1M-keys": lambda bench: sum_by_key(bench, bench.scaled(M)),
     "sort": lambda bench: {"kind": "sort", "rows": bench.scaled(20 * M)},
     "join-10M-10M": lambda bench: join(bench, 10 * M, 10 * M),
     "join-20M-1M": lambda bench: join(bench, 20 * M, M),
-    "word-count": lambda bench: {
-        "kind": "word_count",
-        "path": synthetic.zipf_text(bench, 1_400_000, 100_000),
-    },
+    "word-count": lambda bench: word_count(bench, inline=False),
+    "word-count-inline": lambda bench: word_count(bench, inline=True),
 }
 # The elements, whether they are stored, and whether the closure is costly.
 CHAINS = {

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use super::cuts::{Level, place_cuts};
 use super::ranker::Ranker;
 use crate::Result;
+use crate::cpu::vectorized;
 use crate::engine::random::Key;
-use crate::linalg::cpu::vectorized;
 use crate::linalg::float::ordered_bits;
 use crate::ml::data::{Encoded, Examples, Task};
 

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
+use crate::cpu::{cells, low_bits, pick, vectorized};
 use crate::engine::random::Key;
-use crate::linalg::cpu::{cells, low_bits, pick, vectorized};
 
 /// Counts are cut off here. A Poisson(1) count is larger once in a million rows.
 const MAX_COUNT: usize = 8;

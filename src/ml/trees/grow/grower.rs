@@ -9,8 +9,8 @@ use super::tally::Sample;
 use super::target::Outcome;
 use super::{Bag, Target};
 use crate::Result;
+use crate::cpu::{bit_mask, cells, low_bits, pick, vectorized};
 use crate::engine::random::Key;
-use crate::linalg::cpu::{bit_mask, cells, low_bits, pick, vectorized};
 use crate::ml::trees::binning::{BinMatrix, Binned, Home, MISSING};
 use crate::ml::trees::tree::{NodeView, Rule, Tree, TreeBuilder};
 

@@ -7,7 +7,7 @@
 use std::sync::LazyLock;
 
 use super::tally::{Cut, Sample, Tally};
-use crate::linalg::cpu::{bit_mask, prefetch, set_bits};
+use crate::cpu::{bit_mask, prefetch, set_bits};
 use crate::ml::trees::binning::{BinMatrix, BinView, Feature, MISSING};
 
 /// Rows per round when there are several groups, so that later groups find them in the cache.

@@ -6,8 +6,8 @@ use super::histogram::{Bin, Counters};
 use super::judge::{Candidate, Judge, Split};
 use super::sparse_node::SparseNode;
 use super::tally::{Sample, Tally};
+use crate::cpu::vectorized;
 use crate::engine::random::Key;
-use crate::linalg::cpu::vectorized;
 use crate::ml::trees::binning::{BinMatrix, Binned, Home};
 
 /// A chance to split one node.

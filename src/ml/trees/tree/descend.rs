@@ -13,7 +13,7 @@ use super::{
     CATEGORICAL, INDEX_MASK, Input, LISTED, MISSING_KEY, MISSING_RIGHT, Node, NodeView, PANEL,
     Tile, Tree,
 };
-use crate::linalg::cpu::{bit_mask, cells, low_bits, pick, prefetch, vectorized};
+use crate::cpu::{bit_mask, cells, low_bits, pick, prefetch, vectorized};
 
 /// A tree up to this deep takes every row through all of its levels.
 const SHALLOW: usize = 12;

@@ -6,8 +6,8 @@ use std::ops::Range;
 use foldhash::HashMap;
 
 use super::{MISSING_CATEGORY_KEY, MISSING_KEY, PANEL, category_key, place_of};
+use crate::cpu::vectorized;
 use crate::linalg::RowBlock;
-use crate::linalg::cpu::vectorized;
 use crate::linalg::float::ordered_bits;
 use crate::ml::data::Features;
 
