@@ -205,6 +205,46 @@ fn every_row_gets_a_prediction_even_if_all_its_values_are_missing() {
 }
 
 #[test]
+fn a_kept_feature_comes_back_as_it_was_written() {
+    let folder =
+        Folder::new().with("train.csv", "id,y\n1234567890123456789,1.5\n00001,2.5\n7.50,3.5\n");
+    folder.ok("train tree train.csv --label y -o m");
+    assert_eq!(
+        folder.ok("predict m train.csv --keep id").out,
+        "id,prediction\n1234567890123456789,1.5\n00001,2.5\n7.50,3.5\n"
+    );
+}
+
+#[test]
+fn scoring_reads_values_as_training_did_however_they_are_spelled() {
+    let predicts = |train: &str, options: &str, new: &str, expected: &str| {
+        let folder = Folder::new().with("train.csv", train).with("new.csv", new);
+        folder.ok(&format!("train tree train.csv --label y -o m {options}"));
+        let run = folder.ok("predict m new.csv");
+        let found: Vec<_> =
+            run.out.lines().skip(1).filter_map(|line| line.split(',').next()).collect();
+        assert_eq!((found.join(" ").as_str(), run.err.as_str()), (expected, ""));
+    };
+    predicts("x\ty\n2,5\tlo\n2.500,5\thi\n", "--quiet", "x\ty\n2.500\t?\n", "hi");
+    predicts("x,y\n1,a\n2,b\n2,b\n", "--categorical x", "x\n1.0\n2.0\n", "a b");
+    predicts("x,y\ntrue,a\nfalse,b\n", "--quiet", "x\n1\n0\n", "a b");
+    predicts("x,y\n\"N/A\",a\nred,b\nred,b\n", "--quiet", "x\nN/A\nred\n", "a b");
+}
+
+#[test]
+fn a_label_of_ids_is_refused() {
+    let rows: String =
+        (0..50).map(|row| format!("{row},r{row},{}\n", (1_u64 << 60) + row % 2 * 999)).collect();
+    let folder = Folder::new().with("train.csv", &format!("x,name,long\n{rows}"));
+    folder.fails("train forest train.csv --label name", 1, &["\"name\"", "as ids do"]);
+    folder.fails("train forest train.csv --label long", 1, &["\"long\"", "too long"]);
+    assert_eq!(
+        folder.json("train forest train.csv --label long --categorical long")["classes"][1],
+        "1152921504606847975"
+    );
+}
+
+#[test]
 fn names_that_need_quotes_come_back_unchanged() {
     let folder =
         Folder::new().with("train.csv", "id,x,y\n\"a,1\",1,\"say \"\"hi\"\"\"\n\"b\n2\",2,plain\n");

@@ -8,7 +8,7 @@ use rayon::iter::Either;
 
 use super::Data;
 use super::pipeline::Source;
-use crate::cpu::{prefetch, vectorized};
+use crate::cpu::vectorized;
 
 /// Elements per batch: enough to hide a virtual call, few enough to stay in the L1 cache.
 pub(super) const BATCH_LEN: usize = 1024;
@@ -152,10 +152,7 @@ impl<K: Data, V: Data> Batch<(K, V)> {
                 f(id, value);
             }
         } else {
-            let pairs = self.as_slice();
-            for (row, (&id, (_, value))) in ids.iter().zip(pairs).enumerate() {
-                // A source's next batch follows this one, and this loop has time to fetch it.
-                prefetch(pairs, pairs.len() + row);
+            for (&id, (_, value)) in ids.iter().zip(self.as_slice()) {
                 f(id, value.clone());
             }
         }

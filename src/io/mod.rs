@@ -24,6 +24,8 @@ pub use atomic::write_atomically;
 pub use format::Format;
 pub use libsvm::{LibsvmFile, LibsvmOptions};
 pub use options::ReadOptions;
+
+pub(crate) use csv::{DECIMAL_COMMA, is_missing_marker};
 pub use text::SaveText;
 
 use crate::table::Table;
@@ -160,6 +162,12 @@ impl ReadFiles for Context {
     fn whole_text_files(&self, path: impl AsRef<Path>) -> Result<Rdd<(String, String)>> {
         text::read_whole(self, path.as_ref())
     }
+}
+
+/// Streamed partitions stay small whatever the context asks for, since each is held whole.
+fn partitions(context: &Context, streaming: bool, bytes: u64, least: u64, most: u64) -> usize {
+    let fewest = if streaming { bytes.div_ceil(most) as usize } else { 1 };
+    context.partitions_for(bytes, least, most).max(fewest)
 }
 
 fn not_a_table(input: &Input, format: Format) -> Error {

@@ -19,6 +19,10 @@ pub struct ReadOptions {
     pub(super) delimiter: Option<char>,
     pub(super) decimal_comma: Option<bool>,
     pub(super) header: Option<bool>,
+    /// Whether numbers have a decimal comma where a CSV file's first rows do not show it.
+    pub(crate) assume_decimal_comma: bool,
+    /// Columns of a CSV file to read a second time, verbatim. They come last, under private names.
+    pub(crate) copies: Vec<String>,
 }
 
 /// How the caller wants a column read.

@@ -17,9 +17,11 @@ use parquet::file::reader::{ChunkReader, Length};
 use super::ReadOptions;
 use super::input::{Cursor, Input};
 use super::options::Request;
-use crate::engine::slice_bounds;
+use crate::engine::MAX_PARTITIONS;
 use crate::table::{ColumnKind, ColumnNames, Table, TableBatch, arrow_error, column};
 use crate::{Context, Error, Result};
+
+const BATCHES_PER_PARTITION: usize = 8;
 
 /// What pandas calls an index that has no name. It numbers the rows, and is left out.
 const PANDAS_INDEX: &str = "__index_level_0__";
@@ -38,24 +40,33 @@ pub(super) fn read(context: &Context, input: Input, options: &ReadOptions) -> Re
     }
     let schema = Arc::new(Schema::new(fields));
     let projection = ProjectionMask::roots(metadata.parquet_schema(), roots);
-    let groups = metadata.metadata().num_row_groups() as u64;
-    let partitions = context.partitions_for(groups, 1, 1);
+    // A file is often one huge row group, so a partition is a stretch of one.
+    let most = BATCHES_PER_PARTITION * TableBatch::rows_for(schema.fields().len());
+    let mut stretches = Vec::new();
+    for (index, group) in metadata.metadata().row_groups().iter().enumerate() {
+        let rows = usize::try_from(group.num_rows())
+            .ok()
+            .filter(|rows| rows / most < MAX_PARTITIONS - stretches.len());
+        let rows = rows.ok_or_else(|| unreadable(&input, "a row count is out of range"))?;
+        stretches.extend((0..rows).step_by(most).map(|first| (index, first)));
+    }
 
     let (source, batch_schema) = (input.clone(), Arc::clone(&schema));
-    let batches = context.generate("read_parquet", partitions, move |partition| {
+    let batches = context.generate("read_parquet", stretches.len(), move |partition| {
         let (input, schema) = (source.clone(), Arc::clone(&batch_schema));
-        let groups = slice_bounds(groups, partitions, partition).map(|group| group as usize);
+        let (group, first) = stretches[partition];
         let reader =
             ParquetRecordBatchReaderBuilder::new_with_metadata(input.clone(), metadata.clone())
                 .with_projection(projection.clone())
-                .with_row_groups(groups.collect())
+                .with_row_groups(vec![group])
+                .with_offset(first)
+                .with_limit(most)
                 .with_batch_size(TableBatch::rows_for(schema.fields().len()))
                 .build()
                 .map_err(|cause| unreadable(&input, cause))?;
         Ok(reader.map(move |batch| conform(&batch.map_err(|e| unreadable(&input, e))?, &schema)))
     });
     let table = Table::new(schema, batches, Some(input.path()))?;
-    // A file is often one row group, which would leave all later work to one thread.
     if options.streaming { Ok(table) } else { table.materialize() }
 }
 

@@ -37,7 +37,7 @@ impl RowBlock {
     ) -> Self {
         let (height, stored) =
             rows.clone().fold((0, 0), |(n, k), row| (n + 1, k + row.actives().len()));
-        if 2 * height * width <= 3 * stored {
+        if height > 0 && 2 * height * width <= 3 * stored {
             let mut values = Vec::with_capacity(height * width);
             for row in rows {
                 if let VectorView::Dense(row) = row {

@@ -19,6 +19,8 @@ pub struct Predictions {
     pub values: Array1<f64>,
     /// For a classifier, a row of class probabilities for each row.
     pub probabilities: Option<Array2<f64>>,
+    /// What was treated as missing, one sentence each.
+    pub notices: Vec<String>,
 }
 
 /// The outcome of writing predictions.

@@ -172,10 +172,24 @@ pub(crate) fn texts(array: &dyn Array) -> Result<Texts> {
         DataType::Decimal128(_, 0) => {
             Texts::spelled(array.as_primitive::<Decimal128Type>().iter(), |id| id.to_string())
         }
+        DataType::Date32 | DataType::Date64 | DataType::Timestamp(..) => dates_as_text(array),
         DataType::Float32 => float_texts(array, |value| (value as f32).to_string())?,
         DataType::Dictionary(..) => dictionary_texts(array.as_any_dictionary())?,
         _ => float_texts(array, |value| value.to_string())?,
     })
+}
+
+/// In ISO 8601. A time with a zone is given in UTC.
+fn dates_as_text(array: &dyn Array) -> Texts {
+    let zone = if matches!(array.data_type(), DataType::Timestamp(_, Some(_))) { "Z" } else { "" };
+    let has_time = matches!(array.data_type(), DataType::Timestamp(..));
+    arrow_array::downcast_temporal_array! {
+        array => {
+            let moments = (0..array.len()).map(|row| array.value_as_datetime(row).filter(|_| array.is_valid(row)));
+            Texts::spelled(moments, |at| if has_time { format!("{at:?}{zone}") } else { at.date().to_string() })
+        }
+        other => unreachable!("{other} is not a date")
+    }
 }
 
 fn float_texts(array: &dyn Array, spell: fn(f64) -> String) -> Result<Texts> {

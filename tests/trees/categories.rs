@@ -42,6 +42,8 @@ fn f10_an_unseen_category_is_missing_and_counted_or_an_error_if_asked() {
     assert!(
         matches!(&notices[..], [notice] if notice.contains("\"x\": treated 2 values as missing"))
     );
+    assert_eq!(model.count_unseen(&unseen).unwrap(), [("x".into(), 2)]);
+    assert_eq!(model.predict_matrix(&ctx, column(&[0.0, 9.0])).unwrap().notices.len(), 1);
     assert_fails(predictions(&model.on_unseen(Unseen::Error), &unseen), &["\"x\"", "never saw"]);
 }
 

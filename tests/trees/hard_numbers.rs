@@ -164,3 +164,18 @@ fn f20_a_huge_target_or_weight_does_not_drown_a_small_step() {
         assert_eq!(model.num_nodes(), 5);
     }
 }
+
+#[test]
+fn a_column_of_numeric_codes_gets_a_bin_for_each() {
+    let codes: Vec<_> = (0..30_000).map(|row| f64::from(row * 7 % 1000)).collect();
+    let y: Vec<_> = codes.iter().map(|code| f64::from((code * code * 0.618).sin() > 0.0)).collect();
+    assert!(predict(&classifier(&column(&codes), &y), &column(&codes)) == y);
+}
+
+#[test]
+fn a_regression_with_few_features_tries_them_all_by_default() {
+    let x = normal_matrix(500, 3, 1);
+    let model =
+        RandomForestRegressor::new().trees(20).max_depth(1).fit(matrix(&x, &x.column(0).to_vec()));
+    assert_eq!(model.unwrap().importances(), [1.0, 0.0, 0.0]);
+}

@@ -39,8 +39,8 @@ fn f18_a_file_written_from_the_specification_loads_and_saves_to_the_same_bits() 
         &int(1),
         &[0], // one numbered column, without an index base
         &int(0),
-        &[0],
-        &[0], // no categories, label or classes
+        &[0, 0],
+        &[0], // no categories, decimal commas, label or classes
         &7_u64.to_le_bytes(),
         &[1],
         &float(f64::NAN), // rows, and the out-of-bag score

@@ -56,3 +56,16 @@ fn a_thousand_classes_fit() {
     let y: Vec<_> = (0..2000).map(|row| f64::from(row % 1000)).collect();
     assert!(predict(&DecisionTreeClassifier::new().fit(matrix(&x, &y)).unwrap(), &x) == y);
 }
+
+#[test]
+fn a_holdout_of_wide_data_may_empty_some_blocks() {
+    let point = |row: usize| {
+        LabeledPoint::new((row % 2) as f64, Vector::sparse(1 << 30, [(row % 2, 1.0)]).unwrap())
+    };
+    let (rest, held) =
+        TrainingSet::from(&context().parallelize((0..40).map(point))).holdout(0.3, 1).unwrap();
+    assert_eq!(
+        DecisionTreeClassifier::new().fit(rest).unwrap().evaluate(held).unwrap().metrics.score(),
+        1.0
+    );
+}

@@ -34,7 +34,7 @@ pub struct Options {
 
 pub fn run(session: &mut Session, options: &Options) -> Result<Report, Failure> {
     let model = ForestModel::load(&options.model)?;
-    session.lap("load");
+    session.lap("read");
 
     let mut report = Report::new(session.json);
     let mut overview = report.model(&model) + ".";

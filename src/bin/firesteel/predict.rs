@@ -34,6 +34,16 @@ pub struct Options {
 pub fn run(session: &mut Session, options: &Options) -> Result<Report, Failure> {
     let Options { data, keep, .. } = options;
     match &options.output {
+        Some(output)
+            if output.extension().is_some_and(|end| {
+                ["parquet", "gz", "zst"].iter().any(|other| end.eq_ignore_ascii_case(other))
+            }) =>
+        {
+            return Err(Failure::Usage(format!(
+                "predictions are plain CSV, which {} does not suggest",
+                output.display()
+            )));
+        }
         Some(output) => check_output(output, [data.as_path(), &options.model])?,
         None if session.json => {
             return Err(Failure::Usage(
@@ -43,7 +53,7 @@ pub fn run(session: &mut Session, options: &Options) -> Result<Report, Failure> 
         None => {}
     }
     let model = ForestModel::load(&options.model)?.on_unseen(options.unseen.into());
-    session.lap("load");
+    session.lap("read");
 
     let reading = options.dialect.options();
     let predict =

@@ -67,7 +67,7 @@ struct Trees {
     /// The fewest rows in a leaf [default: 1; 2 in a regression forest]
     #[arg(long, value_name = "N")]
     min_leaf: Option<usize>,
-    /// Features per node: sqrt, log2, all, a count or a fraction [default: sqrt to classify, 0.6 to regress, all in a tree]
+    /// Features per node: sqrt, log2, all, a count or a fraction [default: sqrt to classify, 0.6 but at least 3 to regress, all in a tree]
     #[arg(long, value_name = "RULE")]
     max_features: Option<MaxFeatures>,
     /// The most bins for a numeric feature [default: 255, and more where the label needs them]
@@ -111,6 +111,8 @@ pub fn run(session: &mut Session, options: &Options) -> Result<Report, Failure> 
     if let Some(output) = &options.output {
         check_output(output, options.test.iter().chain([&options.data]).map(PathBuf::as_path))?;
     }
+    // A mistyped path should not cost the training.
+    options.test.as_ref().map(Format::of).transpose()?;
     let data = read(&session.context, options)?;
     session.lap("read");
 
@@ -127,8 +129,16 @@ pub fn run(session: &mut Session, options: &Options) -> Result<Report, Failure> 
     session.notify(&summary.notices);
 
     // Before saving, so that a bad test file leaves an existing model untouched.
-    let read_test =
-        |path| read_labelled(session, &model, path, &options.dialect, options.weight.as_ref());
+    let read_test = |path| {
+        let columns = || {
+            session.context.read_column_names(path, &options.dialect.options()).unwrap_or_default()
+        };
+        let weight = options
+            .weight
+            .as_ref()
+            .filter(|name| columns().iter().any(|column| column.eq_ignore_ascii_case(name)));
+        read_labelled(session, &model, path, &options.dialect, weight)
+    };
     let test = options.test.as_deref().map(read_test).transpose()?;
     let (source, title) = if test.is_some() {
         ("test", "On the test file")
@@ -177,12 +187,12 @@ pub fn run(session: &mut Session, options: &Options) -> Result<Report, Failure> 
 fn read(context: &Context, options: &Options) -> Result<TrainingSet, Failure> {
     let Options { data: path, features, ignore, categorical, weight, .. } = options;
     let data = if Format::of(path)? == Format::Libsvm {
-        if options.label.is_some() {
+        if options.label.is_some() || features.is_some() || weight.is_some() || !ignore.is_empty() {
             return Err(Failure::Usage(
-                "a LIBSVM file has its label first on each line; leave --label out".into(),
+                "a LIBSVM file has its own label and no named columns; leave out --label, --features, --ignore and --weight".into(),
             ));
         }
-        TrainingSet::from(&context.read_libsvm(path)?).ignore(ignore).categorical(categorical)
+        TrainingSet::from(&context.read_libsvm(path)?).categorical(categorical)
     } else {
         let dialect = options.dialect.options();
         let Some(label) = &options.label else {
@@ -202,7 +212,7 @@ fn read(context: &Context, options: &Options) -> Result<TrainingSet, Failure> {
         let needed = features.as_ref().map(|features| features.iter().chain([label]).chain(weight));
         let reading = dialect
             .with(needed, |reading, names| reading.columns(names))
-            .ignore(ignore)
+            .ignore(ignore.iter().filter(|&name| Some(name) != weight.as_ref()))
             .text(categorical);
         // A table is about as large as its file. One that may not fit is kept partly on disk.
         let is_large = path.metadata().is_ok_and(|file| file.len() > context.memory_limit() / 2);

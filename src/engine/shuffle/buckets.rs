@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::hash::{hash_of, place_of};
+use super::writer::Addressed;
 use super::{BUCKET_BYTES, Writer};
 use crate::Result;
 use crate::engine::pipeline::Source;
@@ -67,7 +68,7 @@ fn scatter<K: HashKey, V: Portable>(
     level: u32,
     depot: &Depot,
     hashes: &mut [(u64, u64)],
-) -> Result<Vec<(usize, Block<(K, V)>)>> {
+) -> Result<Addressed<(K, V)>> {
     let mut writer = Writer::new(depot.clone(), hashes.len());
     for block in blocks {
         let batch = block.load()?;

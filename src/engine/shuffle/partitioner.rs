@@ -81,17 +81,9 @@ impl<K: Data> Partitioner<K> {
         let bounds =
             Bounds::Unsampled(Arc::new(move || sample_bounds(&pairs, partitions, operator)));
         let assign: Assign<K> = |keys, bounds, _, places| {
-            // A level of every key's binary search at a time, so that their loads overlap.
-            places.resize(keys.len(), 0);
-            let mut len = bounds.len() + 1;
-            while len > 1 {
-                let half = len / 2;
-                for (place, key) in places.iter_mut().zip(keys) {
-                    *place +=
-                        half as u32 * u32::from(precedes(&bounds[*place as usize + half - 1], key));
-                }
-                len -= half;
-            }
+            places.extend(
+                keys.iter().map(|key| bounds.partition_point(|bound| precedes(bound, key)) as u32),
+            );
         };
         Self { partitions, assign, ranges: Some(Arc::new(Mutex::new(bounds))) }
     }

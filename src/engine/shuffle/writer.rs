@@ -10,11 +10,13 @@ const BUFFERED_BYTES: usize = 4 << 20;
 /// Blocks aim for between these sizes: worth a write to disk, yet served from the allocator's heap.
 const BLOCK_BYTES: (usize, usize) = (4 << 10, 64 << 10);
 
+/// Blocks with their destinations. Each destination's are in order.
+pub(super) type Addressed<T> = Vec<(usize, Block<T>)>;
+
 pub(in crate::engine) struct Writer<T> {
     depot: Depot,
     buffers: Vec<Vec<T>>,
-    /// The finished blocks and their destinations. Each destination's are in order.
-    blocks: Vec<(usize, Block<T>)>,
+    blocks: Addressed<T>,
 }
 
 impl<T: Portable> Writer<T> {
@@ -48,7 +50,7 @@ impl<T: Portable> Writer<T> {
         Ok(())
     }
 
-    pub(super) fn finish(mut self) -> Result<Vec<(usize, Block<T>)>> {
+    pub(super) fn finish(mut self) -> Result<Addressed<T>> {
         (0..self.buffers.len()).try_for_each(|place| self.renew(place, 0))?;
         Ok(self.blocks)
     }

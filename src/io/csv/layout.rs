@@ -11,6 +11,7 @@ use super::value::{Value, is_empty, unquote};
 use crate::Result;
 use crate::io::ReadOptions;
 use crate::io::input::{Fault, Input, excerpt};
+use crate::io::options::Request;
 use crate::table::{ColumnNames, TableBatch};
 
 const MAX_COLUMNS: usize = 200_000;
@@ -77,7 +78,7 @@ impl Head {
 
     /// The columns that `options` chooses, each with a tally of its first rows.
     pub fn columns(&self, options: &ReadOptions) -> Result<Vec<(Column, Tally)>> {
-        let notations = self.notations(options.decimal_comma);
+        let notations = self.notations(options);
         let describe = |(index, request)| {
             let (position, notation) = (self.positions[index], notations[index]);
             let mut tally = Tally::default();
@@ -87,12 +88,17 @@ impl Head {
             column.expected = column.type_for(&tally);
             (column, tally)
         };
-        Ok(options.choose(&self.names)?.into_iter().map(describe).collect())
+        let mut columns: Vec<_> = options.choose(&self.names)?.into_iter().map(describe).collect();
+        for (number, name) in options.copies.iter().enumerate() {
+            let (column, tally) = describe((self.names.find(name)?, Request::Verbatim));
+            columns.push((Column { name: format!("{name} (copy {number})"), ..column }, tally));
+        }
+        Ok(columns)
     }
 
     /// Each column's own numbers show its notation or, failing that, those of the others do.
-    fn notations(&self, decimal_comma: Option<bool>) -> Vec<Notation> {
-        if let Some(comma) = decimal_comma {
+    fn notations(&self, options: &ReadOptions) -> Vec<Notation> {
+        if let Some(comma) = options.decimal_comma {
             return vec![
                 if comma { Notation::Comma } else { Notation::Point };
                 self.positions.len()
@@ -104,6 +110,9 @@ impl Head {
             // Here "1,2" is more likely a list than a number.
             (b',', Some(Notation::Point)) => Notation::Point,
             (_, Some(overall)) => own.majority().unwrap_or(overall),
+            (delimiter, None) if options.assume_decimal_comma && delimiter != b',' => {
+                Notation::Comma
+            }
             // Semicolons come from places where 1.234 may well be a thousand and more.
             (b';', None) if own.ambiguous > 0 => Notation::Unknown,
             (_, None) => Notation::PointOnly,

@@ -16,6 +16,7 @@ mod scan;
 mod tally;
 mod value;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
@@ -30,9 +31,18 @@ use crate::table::{Table, TableBatch, arrow_error};
 use crate::{Context, Rdd, Result};
 use column::{Column, Draft};
 use layout::{Head, Layout};
+use number::Notation;
 use records::Records;
 use scan::{Scan, Stretch, first_fault};
 use tally::Type;
+
+/// The schema of a file with decimal commas has this key, so that a model can remember it.
+pub(crate) const DECIMAL_COMMA: &str = "firesteel.decimal_comma";
+
+/// Whether an unquoted field with this text would stand for a missing value.
+pub(crate) fn is_missing_marker(text: &str) -> bool {
+    value::is_marker(text.as_bytes())
+}
 
 /// The most batches in a partition that is held in memory. A streamed one has just one.
 const BATCHES_PER_PARTITION: u64 = 16;
@@ -55,7 +65,13 @@ pub(super) fn read(context: &Context, input: Input, options: &ReadOptions) -> Re
     let scan = Scan {
         layout: &layout,
         columns: &Vec::from_iter(scanned.iter().map(|column| Column::clone(column))),
-        partitions: context.partitions_for(input.end() - layout.start, batch, most),
+        partitions: super::partitions(
+            context,
+            options.streaming,
+            input.end() - layout.start,
+            batch,
+            most,
+        ),
         keep_drafts: !options.streaming,
     };
     let (partitions, tallies) = scan.run(context)?;
@@ -82,7 +98,11 @@ struct Reader {
 impl Reader {
     fn new(layout: Layout, columns: Vec<Column>) -> Self {
         let field = |column: &Column| Field::new(&column.name, column.expected.data_type(), true);
-        let schema = Arc::new(Schema::new(Vec::from_iter(columns.iter().map(field))));
+        let has_commas = columns.iter().any(|column| column.notation == Notation::Comma);
+        let metadata = has_commas.then(|| (DECIMAL_COMMA.to_owned(), "true".to_owned()));
+        let fields = Vec::from_iter(columns.iter().map(field));
+        let schema =
+            Arc::new(Schema::new(fields).with_metadata(HashMap::<_, _>::from_iter(metadata)));
         Self { layout, columns, schema }
     }
 

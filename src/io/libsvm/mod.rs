@@ -146,7 +146,7 @@ pub(super) fn read(context: &Context, path: &Path, options: &LibsvmOptions) -> R
     let input = Input::open(path)?;
     input.check_is_text()?;
     let most = if options.streaming { 4 * TEXT_BYTES } else { 64 * TEXT_BYTES };
-    let partitions = context.partitions_for(input.end(), TEXT_BYTES, most);
+    let partitions = super::partitions(context, options.streaming, input.end(), TEXT_BYTES, most);
     let reader = Reader { input, partitions, options: *options };
     match options.shape() {
         Some(shape) if options.streaming => Ok(reader.stream(context, shape)),

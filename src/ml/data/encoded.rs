@@ -69,6 +69,9 @@ impl Encoded {
                 block.weights =
                     block.weights.or(self.weights.as_ref().map(|w| w.slice(offset, height)));
                 let block = block.without_unlabelled()?;
+                if block.height() == 0 {
+                    return Ok(());
+                }
                 let mut unseen = UnseenCounts::default();
                 let features = block.encode_features(&self.schema, &self.bound, &mut unseen)?;
                 let (labels, height) = (block.encode_labels(&self.schema)?, block.height());

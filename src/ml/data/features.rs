@@ -129,6 +129,12 @@ impl UnseenCounts {
         other.0.into_iter().for_each(|(column, count)| *self.of(column) += count);
     }
 
+    pub fn sum(parts: Vec<Self>) -> Self {
+        let mut all = Self::default();
+        parts.into_iter().for_each(|part| all.merge(part));
+        all
+    }
+
     /// The columns that had any, with their counts.
     pub fn named(&self, schema: &Schema) -> impl Iterator<Item = (String, u64)> {
         let found = self.0.iter().filter(|&(_, &count)| count > 0);

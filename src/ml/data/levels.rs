@@ -27,7 +27,11 @@ fn identity(value: f64) -> u64 {
 
 impl Levels {
     pub fn of_texts(names: Vec<String>) -> Self {
-        Self { by_name: names.iter().cloned().zip(0..).collect(), names, numbers: None }
+        // A name as written beats another's plain spelling, and a common one beats a rare one.
+        let codes = || names.iter().enumerate().rev();
+        let plain = codes().filter_map(|(code, name)| Some((plain_spelling(name)?, code)));
+        let by_name = plain.chain(codes().map(|(code, name)| (name.clone(), code))).collect();
+        Self { by_name, names, numbers: None }
     }
 
     pub fn of_numbers(values: Vec<f64>) -> Self {
@@ -65,7 +69,9 @@ impl Levels {
     pub fn code_of_text(&self, text: &str) -> Option<usize> {
         match self.numbers {
             Some(_) => self.code_of_value(text.parse().ok()?),
-            None => self.by_name.get(text).copied(),
+            None => {
+                self.by_name.get(text).or_else(|| self.by_name.get(&plain_spelling(text)?)).copied()
+            }
         }
     }
 
@@ -100,6 +106,19 @@ impl Levels {
         let shown = self.names[..self.len().min(8)].join(", ");
         if self.len() > 8 { shown + ", …" } else { shown }
     }
+}
+
+/// The usual way to write a number or a truth value. Programs turn `1` into `1.0` and `true` into
+/// `True` as they please, and the category should still be known.
+fn plain_spelling(text: &str) -> Option<String> {
+    if let Some(truth) =
+        ["true", "false"].into_iter().find(|truth| text.eq_ignore_ascii_case(truth))
+    {
+        return Some(truth.into());
+    }
+    // Longer numbers are ids, and a code such as 1E5 is not a hundred thousand.
+    let is_short_decimal = text.len() <= 15 && !text.contains(char::is_alphabetic);
+    text.parse::<f64>().ok().filter(|_| is_short_decimal).map(|number| number.to_string())
 }
 
 fn is_number(column: &dyn Array) -> bool {

@@ -8,7 +8,7 @@ use super::levels::{LevelCounts, MAX_LEVELS};
 use super::raw::Raw;
 use super::training_set::{Source, Weights};
 use super::{Column, Encoded, Levels, Schema, Task, TrainingSet, ignored_entries_notice};
-use crate::io::LibsvmFile;
+use crate::io::{DECIMAL_COMMA, LibsvmFile};
 use crate::ml::counted;
 use crate::table::{ColumnKind, Table};
 use crate::{Error, Rdd, Result};
@@ -16,17 +16,33 @@ use crate::{Error, Rdd, Result};
 /// A label with up to this many whole values might be classes or counts.
 const MOST_AMBIGUOUS_VALUES: usize = 30;
 
+/// From here on, neighbouring integers are the same float.
+const EXACT_INTEGERS: f64 = (1_u64 << 53) as f64;
+
 impl TrainingSet {
+    /// Checks the rows, and returns how many have a label.
+    pub(super) fn count_labelled(&self) -> Result<u64> {
+        Ok(Census::take(&self.blocks()?, &[], 0)
+            .map_err(|error| error.in_file(self.origin()))?
+            .labelled_rows())
+    }
+
     /// The task that the label calls for, or `None` if it could be either.
     ///
     /// Text, booleans and numbers with two values are classes. Whole numbers with 3 to 30 values
-    /// may be classes or amounts. Other numbers are amounts.
+    /// may be classes or amounts. Other numbers are amounts. Text that looks like ids is an error.
     pub fn infer_task(&self) -> Result<Option<Task>> {
-        if self.label()?.is_some_and(|label| label.kind != ColumnKind::Number) {
-            return Ok(Some(Task::Classification));
+        let is_number = self.label()?.is_none_or(|label| label.kind == ColumnKind::Number);
+        let most_labels = if is_number { MOST_AMBIGUOUS_VALUES } else { MAX_LEVELS };
+        let labels = self.census(&self.blocks()?, &[], most_labels)?.labels;
+        if labels.looks_like_ids() {
+            let label = self.label_phrase();
+            return Err(self.error(format!(
+                "nearly all values of {label} differ, as ids do; if they are classes, set the task"
+            )));
         }
-        let labels = self.census(&self.blocks()?, &[], MOST_AMBIGUOUS_VALUES)?.labels;
         Ok(match labels.distinct() {
+            _ if !is_number => Some(Task::Classification),
             ..=2 => Some(Task::Classification),
             ..=MOST_AMBIGUOUS_VALUES if labels.are_whole_numbers() => None,
             _ => Some(Task::Regression),
@@ -52,7 +68,8 @@ impl TrainingSet {
             Task::Classification => Some(self.classes(std::mem::take(&mut census.labels))?),
             Task::Regression => None,
         };
-        let schema = Arc::new(Schema { columns, categories, label, classes });
+        let decimal_comma = matches!(&self.source, Source::Table { table, .. } if table.schema().metadata().contains_key(DECIMAL_COMMA));
+        let schema = Arc::new(Schema { columns, categories, decimal_comma, label, classes });
         Ok((self.encoded(schema, blocks, census)?, notices))
     }
 
@@ -161,6 +178,12 @@ impl TrainingSet {
                 .error(format!("{label} has more than {MAX_LEVELS} classes, which is the limit")));
         }
         let classes = labels.into_sorted();
+        if classes
+            .numbers()
+            .is_some_and(|all| all.iter().any(|class| class.abs() >= EXACT_INTEGERS))
+        {
+            return Err(self.error(format!("{label} has numbers too long to tell apart as floats; read it as text or categories")));
+        }
         if let [only] = classes.names() {
             return Err(self.error(format!(
                 "{label} has only one class, \"{only}\"; classifying needs two or more"

@@ -3,21 +3,39 @@
 use std::path::Path;
 
 use super::{Column, Columns, Levels, Schema};
-use crate::io::{LibsvmFile, LibsvmOptions, ReadOptions};
+use crate::io::{LibsvmFile, LibsvmOptions, ReadFiles, ReadOptions, is_missing_marker};
 use crate::ml::counted;
 use crate::table::ColumnKind;
-use crate::{Error, Result};
+use crate::{Context, Error, Result};
 
 impl Schema {
     /// `options`, extended to read the features with the types that they had in training.
-    pub fn read_options(&self, options: ReadOptions) -> ReadOptions {
-        (0..self.columns.width()).fold(options, |options, index| {
+    pub fn read_options(
+        &self,
+        context: &Context,
+        path: &Path,
+        mut options: ReadOptions,
+    ) -> Result<ReadOptions> {
+        // A model of sparse data may have billions of columns, which no table can.
+        if let Columns::Numbered { width, .. } = self.columns
+            && let found = context.read_column_names(path, &options)?.len()
+            && found < width
+        {
+            return Err(Error::file(
+                path,
+                format!(
+                    "the model takes {width} numbered features, but the file has {found} columns"
+                ),
+            ));
+        }
+        options.assume_decimal_comma = self.decimal_comma;
+        Ok((0..self.columns.width()).fold(options, |options, index| {
             let column = match &self.columns {
                 Columns::Named(columns) => columns[index].clone(),
                 numbered => Column { name: numbered.name(index).into(), kind: ColumnKind::Number },
             };
             column.read_with(options, self.categories.get(&index))
-        })
+        }))
     }
 
     pub fn libsvm_options(&self, path: &Path) -> Result<LibsvmOptions> {
@@ -35,11 +53,15 @@ impl Column {
     /// `options`, extended to read this column.
     pub fn read_with(&self, options: ReadOptions, levels: Option<&Levels>) -> ReadOptions {
         let options = options.columns([&self.name]);
-        // If training took NA for a name (Namibia, sodium), so must scoring, whatever else it sees.
-        if self.kind == ColumnKind::Text && levels.is_some_and(|l| l.code_of_text("NA").is_some()) {
-            return options.verbatim([&self.name]);
+        let has_marker =
+            levels.is_some_and(|levels| levels.names().iter().any(|name| is_missing_marker(name)));
+        match self.kind {
+            // If training took a marker for a name (NA for Namibia), so must scoring.
+            ColumnKind::Text if has_marker => options.verbatim([&self.name]),
+            // Either `true` or 1 will do.
+            ColumnKind::Boolean => options,
+            kind => options.kinds([(&self.name, kind)]),
         }
-        options.kinds([(&self.name, self.kind)])
     }
 }
 

@@ -47,6 +47,8 @@ pub(crate) struct Schema {
     pub columns: Columns,
     /// The categorical columns, by index.
     pub categories: BTreeMap<usize, Levels>,
+    /// Whether the training file wrote its numbers with decimal commas.
+    pub decimal_comma: bool,
     /// A table's label column.
     pub label: Option<Column>,
     /// `None` for regression.

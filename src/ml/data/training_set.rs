@@ -160,7 +160,15 @@ impl TrainingSet {
             let weights = context.parallelize(weights.to_vec()).random_split(&shares, seed);
             Ok::<_, Error>(part.weights(weights[index].collect()?))
         };
-        Ok((part(0)?, part(1)?))
+        // Checking the whole first lets an error name the row as the source counts them.
+        let (rows, rest, held) = (self.count_labelled()?, part(0)?, part(1)?);
+        let held_rows = held.count_labelled()?;
+        if rows > 0 && (held_rows == 0 || held_rows == rows) {
+            return Err(self.error(format!(
+                "a holdout of {fraction} sets aside {held_rows} of the {rows} rows"
+            )));
+        }
+        Ok((rest, held))
     }
 
     pub(super) fn libsvm_file(&self) -> Option<&LibsvmFile> {

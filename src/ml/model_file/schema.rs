@@ -26,6 +26,7 @@ impl Writer {
             out.u32(column as u32);
             out.levels(levels);
         });
+        self.u8(schema.decimal_comma.into());
         self.option(schema.label.as_ref(), Self::column);
         self.option(schema.classes.as_ref(), Self::levels);
     }
@@ -57,6 +58,7 @@ impl Reader<'_> {
             _ => return Err(malformed("its columns have an unknown tag")),
         };
         let categories = self.list(|input| Ok((input.u32()? as usize, input.levels()?)))?;
+        let decimal_comma = self.u8()? != 0;
         let (label, classes) = (self.option(Self::column)?, self.option(Self::levels)?);
         if columns.width() > MAX_SIZE
             || categories.iter().any(|&(column, _)| column >= columns.width())
@@ -66,7 +68,13 @@ impl Reader<'_> {
         if classes.as_ref().is_some_and(|classes| classes.len() < 2) {
             return Err(malformed("it has fewer than two classes"));
         }
-        Ok(Schema { columns, categories: categories.into_iter().collect(), label, classes })
+        Ok(Schema {
+            columns,
+            categories: categories.into_iter().collect(),
+            decimal_comma,
+            label,
+            classes,
+        })
     }
 
     fn column(&mut self) -> Result<Column> {

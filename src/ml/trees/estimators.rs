@@ -24,7 +24,8 @@ pub struct RandomForestClassifier(Settings);
 
 /// Trains a random forest that predicts numbers.
 ///
-/// Defaults: 100 trees of any depth on bootstrap samples, 60% of the features per node, leaves of 2.
+/// Defaults: 100 trees of any depth on bootstrap samples, 60% of the features per node but at
+/// least three, leaves of 2.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct RandomForestRegressor(Settings);
@@ -98,7 +99,7 @@ setters!([RandomForestClassifier, RandomForestRegressor, DecisionTreeClassifier,
     /// How many features each node chooses from. Constant columns are not counted.
     max_features(MaxFeatures);
     /// The most bins for a numeric feature, from 2 to 65,535. With as many bins as distinct values,
-    /// splits are exact. Default: 255, and 4,095 where 255 would hide variation in the label.
+    /// splits are exact. Default: 255, and more where 255 would hide variation in the label.
     max_bins(usize);
     /// The seed of all random choices. One seed gives one model, whatever the threads and
     /// partitions. Default: 0.

@@ -8,6 +8,7 @@ use ndarray::Array2;
 use rayon::prelude::*;
 
 use super::ForestModel;
+use crate::engine::Batches;
 use crate::linalg::{RowBlock, Vector};
 use crate::ml::data::{Examples, Features, UnseenCounts};
 use crate::ml::{Evaluation, FeatureMatrix, Metrics, Predictions, TrainingSet, counted};
@@ -42,25 +43,23 @@ impl ForestModel {
         let (mut all, mut values) = (vec![0.0; height * outputs], vec![0.0; height]);
         let predict = |(index, (all, values)): (usize, (&mut [f64], &mut [f64]))| {
             let block = matrix.block(index * step..index * step + values.len());
-            all.copy_from_slice(&self.outputs_of_rows(
-                context,
-                &block,
-                &mut UnseenCounts::default(),
-            )?);
+            let mut unseen = UnseenCounts::default();
+            all.copy_from_slice(&self.outputs_of_rows(context, &block, &mut unseen)?);
             values
                 .iter_mut()
                 .zip(all.chunks_exact(outputs))
                 .for_each(|(v, row)| *v = self.schema.decide(row));
-            Ok::<_, Error>(())
+            Ok(unseen)
         };
         let blocks = all.par_chunks_mut(step * outputs).zip(values.par_chunks_mut(step));
-        context.install(|| blocks.enumerate().try_for_each(predict))?;
+        let found: Result<Vec<_>> = context.install(|| blocks.enumerate().map(predict).collect());
+        let notices = UnseenCounts::sum(found?).notices(&self.schema).collect();
         let probabilities = self
             .schema
             .classes
             .as_ref()
             .and_then(|_| Array2::from_shape_vec((height, outputs), all).ok());
-        Ok(Predictions { values: values.into(), probabilities })
+        Ok(Predictions { values: values.into(), probabilities, notices })
     }
 
     /// Lazily [`predict`](Self::predict)s each vector.
@@ -100,6 +99,22 @@ impl ForestModel {
             RecordBatch::try_new(Arc::clone(&wider), columns).map(TableBatch).map_err(arrow_error)
         });
         Table::new(schema, batches, table.origin())
+    }
+
+    /// Each column of `table` that has categories which training never saw, and in how many rows.
+    /// Predictions treat those as missing.
+    pub fn count_unseen(&self, table: &Table) -> Result<Vec<(String, u64)>> {
+        let bound = self.schema.bind(table)?;
+        let count = |_, batches: Batches<TableBatch>| {
+            let mut unseen = UnseenCounts::default();
+            batches.visit(|batch| {
+                Features::of_batch(&self.schema, &bound, &batch.0, &mut unseen).map(drop)
+            })?;
+            Ok(unseen)
+        };
+        Ok(UnseenCounts::sum(table.batches().run("count_unseen", count)?)
+            .named(&self.schema)
+            .collect())
     }
 
     /// Compares predictions with labels. Takes whatever `fit` takes.

@@ -40,7 +40,7 @@ impl ForestModel {
         let label = self.schema.label.as_ref().ok_or_else(|| {
             Error::file(path, "the model was not trained on a table, so it names no label column; use a LIBSVM file")
         })?;
-        let options = self.schema.read_options(options.clone());
+        let options = self.schema.read_options(context, path, options.clone())?;
         let options = label.read_with(options, self.schema.classes.as_ref());
         Ok(TrainingSet::from_table(&context.read_table_with(path, &options)?, &label.name))
     }
@@ -56,7 +56,8 @@ impl ForestModel {
         out: &mut dyn Write,
     ) -> Result<Written> {
         let (path, model, threads) = (path.as_ref(), self.clone(), context.clone());
-        if Format::of(path)? == Format::Libsvm {
+        let format = Format::of(path)?;
+        if format == Format::Libsvm {
             if let [name, ..] = keep {
                 return Err(Error::file(
                     path,
@@ -80,11 +81,20 @@ impl ForestModel {
             return Ok(written);
         }
 
-        // A kept column that is also a feature is named twice, and the later type holds.
-        let options = self.schema.read_options(options.clone().columns(keep).verbatim(keep));
-        let table = context.read_table_with(path, &options.streaming(true))?;
-        let bound = self.schema.bind(&table)?;
-        let kept = keep.iter().map(|name| table.column_index(name)).collect::<Result<Vec<_>>>()?;
+        // A kept column may also be a feature, and must not come out as a float would print.
+        let (mut options, is_text) = (options.clone().streaming(true), format == Format::Csv);
+        if is_text {
+            options.copies = keep.to_vec();
+        } else {
+            options = options.columns(keep);
+        }
+        let table =
+            context.read_table_with(path, &self.schema.read_options(context, path, options)?)?;
+        let (bound, width) = (self.schema.bind(&table)?, table.schema().fields().len());
+        let kept: Vec<_> = match is_text {
+            true => (width - keep.len()..width).collect(),
+            false => keep.iter().map(|name| table.column_index(name)).collect::<Result<_>>()?,
+        };
         let lines = table.batches().try_map_ref("predict", move |batch| {
             let mut unseen = UnseenCounts::default();
             let outputs = model.outputs_of_batch(&threads, &bound, &batch.0, &mut unseen)?;

@@ -100,7 +100,8 @@ pub(super) struct Settings {
     pub max_depth: Option<usize>,
     pub min_leaf: usize,
     pub min_gain: f64,
-    pub max_features: MaxFeatures,
+    /// `None` for the default of a regression forest.
+    pub max_features: Option<MaxFeatures>,
     pub max_bins: Option<usize>,
     pub impurity: Impurity,
     pub class_weights: Option<ClassWeights>,
@@ -118,7 +119,7 @@ impl Settings {
             max_depth: None,
             min_leaf: 1,
             min_gain: 0.0,
-            max_features: MaxFeatures::All,
+            max_features: Some(MaxFeatures::All),
             max_bins: None,
             impurity: Impurity::Gini,
             class_weights: None,
@@ -128,8 +129,8 @@ impl Settings {
 
     pub fn forest(task: Task) -> Self {
         let (max_features, min_leaf) = match task {
-            Task::Classification => (MaxFeatures::Sqrt, 1),
-            Task::Regression => (MaxFeatures::Fraction(0.6), 2),
+            Task::Classification => (Some(MaxFeatures::Sqrt), 1),
+            Task::Regression => (None, 2),
         };
         Self { trees: 100, bootstrap: true, max_features, min_leaf, ..Self::tree(task) }
     }
@@ -181,7 +182,7 @@ impl Settings {
                 )?;
             }
         }
-        match self.max_features {
+        match self.max_features.unwrap_or(MaxFeatures::All) {
             MaxFeatures::Count(count) => require(count >= 1, "max_features", "at least 1", count),
             MaxFeatures::Fraction(fraction) => require(
                 is_share(fraction),
@@ -195,8 +196,10 @@ impl Settings {
 
     /// The limits for data with `features` columns that are not constant.
     pub fn limits(&self, features: usize) -> Limits {
+        // With one or two features a node, many nodes would miss the only one that matters.
+        let by_default = ((6 * features + 5) / 10).max(3);
         Limits {
-            features: self.max_features.of(features),
+            features: self.max_features.map_or(by_default, |rule| rule.of(features)),
             max_depth: self.max_depth.unwrap_or(usize::MAX),
             min_leaf: self.min_leaf as u64,
             min_gain: self.min_gain,

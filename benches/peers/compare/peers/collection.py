@@ -138,7 +138,7 @@ PEERS = {"Polars": polars, "DuckDB": duckdb}
 
 
 def run(peer: str, job: dict[str, Any]) -> Measured:
-    arguments = dict(job["work"])
+    arguments = {key: value for key, value in job["work"].items() if key != "inline"}
     query = QUERIES[arguments.pop("kind")](**arguments)
     seconds, result = PEERS[peer](query, job["threads"], job["repeats"])
     keys, values = query.digested(result)

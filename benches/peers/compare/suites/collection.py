@@ -16,7 +16,8 @@ SHUFFLE_METHOD = (
     "engines. Pairs are (u64, f64), and sums and sorts have 20M of them, with uniformly random "
     "keys. A join's right side has each key once, shuffled; so has its left side if it is as long, "
     "and otherwise random keys. The text is about 100 MB of lines, from 100,000 words with Zipf's "
-    "frequencies, and firesteel makes a `String` of each word."
+    "frequencies. firesteel makes a `String` of each word, or in the inline row a "
+    "`CompactString`, which needs no allocation."
 )
 CHAIN_METHOD = (
     "Three maps, a filter and a sum over u64, against the same closures in a rayon parallel "

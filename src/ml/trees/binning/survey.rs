@@ -18,6 +18,8 @@ use crate::ml::data::{Encoded, Examples, Task};
 const USUAL_BINS: usize = 255;
 /// The bins of a column whose usual bins would hide variation in the label.
 const FINE_BINS: usize = 4095;
+/// The bins of a column whose values are codes, each with a label of its own.
+const CODE_BINS: usize = 16_383;
 /// Beyond this many sampled values from either end, every row's value is collected.
 const TAIL: usize = 8;
 
@@ -56,7 +58,7 @@ pub(super) fn survey(data: &Encoded, max_bins: Option<usize>, seed: u64) -> Resu
         let sketch = sketches.get(&column).unwrap_or(&UNSAMPLED);
         let (stored, has_missing) = (rest.stored, rest.has_missing);
         let levels = sketch.complete(rest, data.rows());
-        let bins = max_bins.unwrap_or(if sketch.hides_variation { FINE_BINS } else { USUAL_BINS });
+        let bins = max_bins.unwrap_or(sketch.bins);
         let varies = levels.len() + usize::from(has_missing) > 1;
         varies.then(|| Surveyed { column, cuts: place_cuts(&levels, bins), stored })
     };
@@ -99,28 +101,30 @@ struct Sketch {
     masses: Vec<f64>,
     /// Whether there may be few enough values for a bin each, so that all must be found.
     few_values: bool,
-    hides_variation: bool,
+    /// How many bins it gets, unless that is set.
+    bins: usize,
 }
 
 static UNSAMPLED: Sketch =
-    Sketch { values: Vec::new(), masses: Vec::new(), few_values: true, hides_variation: false };
+    Sketch { values: Vec::new(), masses: Vec::new(), few_values: true, bins: USUAL_BINS };
 
 impl Sketch {
     fn new(mut sample: Vec<(f64, f64)>, rate: f64, bins: usize, task: Task) -> Self {
         sample.sort_unstable_by_key(|&(value, _)| ordered_bits(value));
         let runs = || sample.chunk_by(|a, b| a.0 == b.0);
         let distinct = runs().count();
-        let few_values = distinct < bins.max(4 * TAIL);
-        let hides_variation = !few_values && bins_hide_variation(&sample, task);
-        let tail = match (few_values, hides_variation) {
-            (true, _) => 0,
-            (false, false) => TAIL,
+        let is_many = distinct >= bins.max(4 * TAIL);
+        let bins = if is_many { bins_needed(&sample, task) } else { USUAL_BINS };
+        let few_values = !is_many || bins == CODE_BINS;
+        let tail = match bins {
+            _ if few_values => 0,
+            USUAL_BINS => TAIL,
             // Fine bins reach further in from the ends before they hold several sampled values.
-            (false, true) => TAIL.max(distinct / 64),
+            _ => TAIL.max(distinct / 64),
         };
         let trusted = runs().take(distinct - tail).skip(tail);
         let (values, masses) = trusted.map(|run| (run[0].0, run.len() as f64 / rate)).unzip();
-        Self { values, masses, few_values, hides_variation }
+        Self { values, masses, few_values, bins }
     }
 
     /// Adds to `rest` what this sketch does not account for among `values`.
@@ -174,23 +178,37 @@ impl Sketch {
     }
 }
 
-/// Whether labels differ clearly more across a usual bin than between neighbours in `sample`.
-fn bins_hide_variation(sample: &[(f64, f64)], task: Task) -> bool {
+/// How many bins a column with many values needs, going by its sorted sample.
+fn bins_needed(sample: &[(f64, f64)], task: Task) -> usize {
+    // In a column of codes, such as shops, equal values agree on the label and neighbours do not.
+    let runs = sample.chunk_by(|a, b| a.0 == b.0);
+    let repeats = runs.clone().zip(runs.skip(1)).filter(|(run, _)| run.len() > 1);
+    if is_closer(repeats.map(|(run, next)| [run[0].1, run[1].1, next[0].1]), task) {
+        return CODE_BINS;
+    }
+    // Along a steep trend, neighbours agree better than values half a usual bin apart. Ties are
+    // left out here, as their order may be the file's.
+    let reach = (sample.len() / (2 * USUAL_BINS)).max(2);
+    let windows = sample.windows(reach + 1).filter(|window| window[0].0 != window[1].0);
+    if is_closer(windows.map(|w| [w[0].1, w[1].1, w[reach].1]), task) {
+        FINE_BINS
+    } else {
+        USUAL_BINS
+    }
+}
+
+/// Whether the first of three labels is clearly closer to the second than to the third.
+fn is_closer(labels: impl Iterator<Item = [f64; 3]>, task: Task) -> bool {
     let distance = |a: f64, b: f64| match task {
         Task::Classification => f64::from(a != b),
         Task::Regression => (a - b) * (a - b),
     };
-    let reach = (sample.len() / (2 * USUAL_BINS)).max(2);
     let (mut near, mut far, mut wins, mut losses) = (0.0, 0.0, 0.0, 0.0);
-    for window in sample.windows(reach + 1) {
-        let (first, next, last) = (window[0], window[1], window[reach]);
-        // Tied values say nothing about resolution, and their order may be the file's.
-        if first.0 != next.0 {
-            let (to_next, to_last) = (distance(first.1, next.1), distance(first.1, last.1));
-            (near, far) = (near + to_next, far + to_last);
-            wins += f64::from(to_last > to_next);
-            losses += f64::from(to_last < to_next);
-        }
+    for [first, second, third] in labels {
+        let (to_second, to_third) = (distance(first, second), distance(first, third));
+        (near, far) = (near + to_second, far + to_third);
+        wins += f64::from(to_third > to_second);
+        losses += f64::from(to_third < to_second);
     }
     // Large enough to matter, and five standard errors from chance by a sign test.
     far > 1.05 * near && wins - losses > 5.0 * (wins + losses).sqrt()

@@ -30,19 +30,17 @@ impl<'a> SparseNode<'a> {
         }
     }
 
-    /// Moves to a node that is about to look at `drawn` columns.
+    /// Moves to a node that is about to look at `drawn` columns. Returns whether the node holds a
+    /// smaller share of all entries than they do, so that it is cheaper to list its own columns.
     #[inline(always)]
-    pub fn enter(&mut self, samples: &[impl Sample], drawn: usize) {
+    pub fn enter(&mut self, samples: &[impl Sample], drawn: usize) -> bool {
         if self.bins.is_empty() {
-            return;
+            return false;
         }
         (0..).zip(samples).for_each(|(place, sample)| self.places[sample.row() as usize] = place);
         self.columns.drain(..).for_each(|column| self.is_listed[column as usize] = false);
         self.listed = false;
-        // The node holds a smaller share of the entries than the drawn columns do.
-        if samples.len() * self.bins.width() < drawn * self.places.len() {
-            self.columns(samples);
-        }
+        samples.len() * self.bins.width() < drawn * self.places.len()
     }
 
     /// The columns in which some row of the node has a value.

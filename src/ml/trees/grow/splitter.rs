@@ -103,8 +103,11 @@ impl<'a> Splitter<'a> {
         key: Key,
     ) -> Option<Split> {
         self.judge.reset();
-        self.draw(key);
-        self.sparse.enter(samples, self.drawn.len());
+        if self.sparse.enter(samples, self.limits.features.min(self.deck.len())) {
+            self.draw_among_present(samples, key);
+        } else {
+            self.draw(key);
+        }
         // If no drawn feature can split, the others get a turn, one at a time in a random order.
         let mut others = None;
         loop {
@@ -138,6 +141,19 @@ impl<'a> Splitter<'a> {
         // The first card taken from any place is the place's own, so this reaches all that changed.
         (0..count as u32).for_each(|place| self.deck[place as usize] = place);
         self.drawn.iter().for_each(|&card| self.deck[card as usize] = card);
+    }
+
+    /// A small node of wide data has values in few of the columns, and the rest cannot split it.
+    /// So each of those few is drawn or not by itself, with the same chance as in a full draw.
+    fn draw_among_present(&mut self, samples: &[impl Sample], key: Key) {
+        let Binned { narrow, wide, sparse, .. } = self.data;
+        let present = self.sparse.columns(samples).iter().map(|&column| sparse.feature(column));
+        let features = narrow.features.iter().chain(&wide.features).copied().chain(present);
+        let is_drawn = |&feature: &u32| {
+            key.child(feature.into()).below(self.deck.len()) < self.limits.features
+        };
+        self.drawn.clear();
+        self.drawn.extend(features.filter(is_drawn));
     }
 
     /// The features that may differ within the node, shuffled.
