@@ -8,7 +8,7 @@ use rayon::iter::Either;
 
 use super::Data;
 use super::pipeline::Source;
-use crate::cpu::vectorized;
+use crate::cpu::{prefetch, vectorized};
 
 /// Elements per batch: enough to hide a virtual call, few enough to stay in the L1 cache.
 pub(super) const BATCH_LEN: usize = 1024;
@@ -152,7 +152,10 @@ impl<K: Data, V: Data> Batch<(K, V)> {
                 f(id, value);
             }
         } else {
-            for (&id, (_, value)) in ids.iter().zip(self.as_slice()) {
+            let pairs = self.as_slice();
+            for (row, (&id, (_, value))) in ids.iter().zip(pairs).enumerate() {
+                // A source's next batch follows this one, and this loop has time to fetch it.
+                prefetch(pairs, pairs.len() + row);
                 f(id, value.clone());
             }
         }
@@ -183,6 +186,7 @@ fn compact<T: Clone>(mut items: Vec<T>, mut keep: impl FnMut(&T) -> bool) -> Vec
         all[kept] = item;
         kept = next;
     };
+    // Unrolled, since the loop's own work would rival that of a cheap test.
     for four in 0..len / 4 {
         (0..4).for_each(|index| visit(4 * four + index));
     }
@@ -224,15 +228,4 @@ pub(super) fn next_batch<T: Data>(items: &mut impl Iterator<Item = T>) -> Option
 
 pub(super) fn batched(mut items: impl Iterator<Item: Data> + 'static) -> Source {
     Box::new(std::iter::from_fn(move || next_batch(&mut items).map(Ok)))
-}
-
-/// The batches of `items`. Plain ones are lent, which spares a cache its copy.
-pub(super) fn from_vec<T: Data>(items: Vec<T>) -> Source {
-    if !is_plain::<T>() {
-        return batched(items.into_iter());
-    }
-    let (len, items) = (items.len(), Arc::new(items));
-    let batch =
-        move |start: usize| Batch::Shared(Arc::clone(&items), start..len.min(start + BATCH_LEN));
-    Box::new((0..len).step_by(BATCH_LEN).map(move |start| Ok(batch(start).erase())))
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::{BUCKET_BYTES, Writer};
 use crate::Result;
 use crate::engine::Portable;
-use crate::engine::batch::{BATCH_LEN, Batch, from_vec, next_batch};
+use crate::engine::batch::{BATCH_LEN, Batch, batched, next_batch};
 use crate::engine::pipeline::Source;
 use crate::engine::storage::{Block, Depot, Pool, total_bytes};
 
@@ -34,7 +34,7 @@ where
 {
     // A little slack spares a partition that is barely too large its trip through storage.
     if total_bytes(&blocks) <= 3 * BUCKET_BYTES / 2 {
-        return Ok(from_vec(sorted(&blocks)?));
+        return Ok(batched(sorted(&blocks)?.into_iter()));
     }
     let (depot, mut runs, mut rest) = (Depot::new(pool), Vec::new(), &blocks[..]);
     while !rest.is_empty() {
