@@ -88,6 +88,20 @@ impl Encoded {
         Ok(result.unwrap_or_else(|| start(0)))
     }
 
+    /// Like [`fold`](Self::fold), but returns the partitions' results apart.
+    pub fn fold_each<A: Portable>(
+        &self,
+        name: &'static str,
+        start: impl Fn(usize) -> A + Sync,
+        add: impl Fn(&mut A, Examples) + Sync,
+    ) -> Result<Vec<A>> {
+        let append = |mut all: Vec<A>, more| {
+            all.extend(more);
+            all
+        };
+        self.fold(name, |rows| vec![start(rows)], |only, block| add(&mut only[0], block), append)
+    }
+
     /// The error for a set that is known to hold an infinite feature value. Finding its row takes
     /// a pass, which clean data is spared.
     pub fn first_infinite_value(&self) -> Error {

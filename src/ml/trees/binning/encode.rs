@@ -40,14 +40,10 @@ impl Binned {
         release();
         let layout = Layout::new(&data, max_bins, seed)?;
         release();
-        let pieces = data.fold(
+        let pieces = data.fold_each(
             "bin",
-            |rows| vec![Piece::with_capacity(rows, &layout)],
-            |pieces, block| pieces[0].append(&block, &layout),
-            |mut pieces, more| {
-                pieces.extend(more);
-                pieces
-            },
+            |rows| Piece::with_capacity(rows, &layout),
+            |piece, block| piece.append(&block, &layout),
         )?;
         // Let go of the source before the bins are copied, to keep the peak of memory down.
         let context = data.context().clone();

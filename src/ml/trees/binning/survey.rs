@@ -2,7 +2,7 @@
 //!
 //! Zeros are counted and never listed, so that sparse data costs what it stores.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -42,12 +42,18 @@ pub(super) fn survey(data: &Encoded, max_bins: Option<usize>, seed: u64) -> Resu
         ((1 << 21) / data.schema.columns.width().max(1)).min(12_000).max(2 * bins.max(USUAL_BINS));
     let rate = (sample_rows as f64 / data.rows() as f64).min(1.0);
 
-    let sample = draw_sample(data, rate, Key::new(seed, "bins"))?;
+    let samples = draw_samples(data, rate, Key::new(seed, "bins"))?;
     let task = data.schema.task();
     let sketches: ByColumn<Sketch> = context.install(|| {
-        let sketch = |(column, sample)| (column, Sketch::new(sample, rate, bins, task));
-        sample.into_par_iter().map(sketch).collect()
+        let sketch = |column: u32| {
+            let parts: Vec<_> =
+                samples.iter().filter_map(|part| part.get(&column)).map(Vec::as_slice).collect();
+            (column, Sketch::new(parts.concat(), rate, bins, task))
+        };
+        let columns: HashSet<_> = samples.iter().flat_map(|part| part.keys().copied()).collect();
+        columns.into_par_iter().map(sketch).collect()
     });
+    drop(samples);
 
     let mut remainders = Vec::from_iter(collect_remainders(data, &sketches)?);
     remainders.sort_unstable_by_key(|&(column, _)| column);
@@ -65,9 +71,12 @@ pub(super) fn survey(data: &Encoded, max_bins: Option<usize>, seed: u64) -> Resu
     Ok(context.install(|| remainders.into_par_iter().filter_map(finish).collect()))
 }
 
-/// The (value, label) pairs of the sampled rows, for finite values other than zero.
-fn draw_sample(data: &Encoded, rate: f64, key: Key) -> Result<ByColumn<Vec<(f64, f64)>>> {
-    let draw = |sample: &mut ByColumn<Vec<_>>, block: Examples| {
+/// The (value, label) pairs of sampled rows, for finite values other than zero.
+type Sample = ByColumn<Vec<(f64, f64)>>;
+
+/// The sample of each partition.
+fn draw_samples(data: &Encoded, rate: f64, key: Key) -> Result<Vec<Sample>> {
+    let draw = |sample: &mut Sample, block: Examples| {
         let drawn = |&row: &usize| key.child(block.first_row + row as u64).unit() < rate;
         let rows: Vec<_> = (0..block.labels.len()).filter(drawn).collect();
         let usable = |&(value, _): &(f64, f64)| value != 0.0 && value.is_finite();
@@ -89,9 +98,7 @@ fn draw_sample(data: &Encoded, rate: f64, key: Key) -> Result<ByColumn<Vec<(f64,
             }
         }
     };
-    let merge =
-        |a, b| merge_columns(a, b, |all: &mut Vec<_>, more| *all = [&all[..], &more].concat());
-    data.fold("sample rows", |_| ByColumn::default(), draw, merge)
+    data.fold_each("sample rows", |_| Sample::default(), draw)
 }
 
 /// What the sample shows of one column.
@@ -239,23 +246,16 @@ fn collect_remainders(data: &Encoded, sketches: &ByColumn<Sketch>) -> Result<ByC
             },
         );
     };
-    let merge = |a, b| {
-        merge_columns(a, b, |all: &mut Remainder, more: Remainder| {
+    let merge = |mut remainders: ByColumn<Remainder>, later: ByColumn<Remainder>| {
+        for (column, more) in later {
+            let all = remainders.entry(column).or_default();
             all.stored += more.stored;
             all.has_missing |= more.has_missing;
             all.values.extend(more.values);
-        })
+        }
+        remainders
     };
     let mut found = data.fold("find tails", |_| ByColumn::default(), collect, merge)?;
     found.retain(|&column, _| !data.schema.categories.contains_key(&(column as usize)));
     Ok(found)
-}
-
-fn merge_columns<T: Default>(
-    mut all: ByColumn<T>,
-    more: ByColumn<T>,
-    merge: impl Fn(&mut T, T),
-) -> ByColumn<T> {
-    more.into_iter().for_each(|(column, more)| merge(all.entry(column).or_default(), more));
-    all
 }
