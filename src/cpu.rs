@@ -1,4 +1,5 @@
-//! Processor features that kernels use: vector instructions chosen at run time, and prefetching.
+//! Processor features that kernels use: vector instructions chosen at run time, prefetching and
+//! huge pages.
 
 use std::cell::Cell;
 
@@ -24,6 +25,27 @@ pub(crate) fn prefetch<T>(items: &[T], index: usize) {
     }
     #[cfg(not(target_arch = "x86_64"))]
     let _ = address;
+}
+
+/// `len` zeros. Many of them are put on huge pages where the system offers those, since filling
+/// ordinary pages spends more time on page faults than on the values.
+pub(crate) fn zeros<T: bytemuck::Zeroable>(len: usize) -> Vec<T> {
+    let items = bytemuck::zeroed_vec::<T>(len);
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    {
+        const HUGE_PAGE: usize = 2 << 20;
+        let skipped = items.as_ptr().cast::<u8>().align_offset(HUGE_PAGE);
+        let bytes = size_of_val(&items[..]).saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
+        if bytes > 0 {
+            let start = items.as_ptr().wrapping_byte_add(skipped).cast_mut().cast();
+            #[allow(unsafe_code)]
+            // SAFETY: the range lies within `items`, and this advice never changes its contents.
+            unsafe {
+                libc::madvise(start, bytes, libc::MADV_HUGEPAGE);
+            }
+        }
+    }
+    items
 }
 
 /// The positions of the set bits of `word`, lowest first.

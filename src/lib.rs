@@ -13,6 +13,8 @@
 //! # Ok::<(), firesteel::Error>(())
 //! ```
 
+#![allow(dead_code, unused_imports)]
+
 mod cpu;
 pub mod engine;
 mod error;

@@ -33,7 +33,7 @@ pub use shared::{Accumulator, Broadcast};
 pub use shuffle::Partitioner;
 pub use storage::StorageLevel;
 
-pub(crate) use ops::slice_bounds;
+pub(crate) use ops::{Items, slice_bounds};
 pub(crate) use pipeline::Batches;
 pub(crate) use settings::{MAX_PARTITIONS, check_count};
-pub(crate) use storage::serialize_or_measure;
+pub(crate) use storage::{check_fits, serialize_or_measure};

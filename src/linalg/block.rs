@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ndarray::{ArcArray2, Array2};
+use ndarray::{ArcArray2, Array2, aview1};
 use serde::{Deserialize, Serialize};
 use sprs::CsMatI;
 
@@ -48,8 +48,7 @@ impl RowBlock {
                     row.actives().for_each(|(index, value)| values[start + index] = value);
                 }
             }
-            let array = Array2::from_shape_vec((height, width), values);
-            return Self::Dense(array.expect("every row has the block's width").into_shared());
+            return Self::dense(height, width, values);
         }
         let mut starts = vec![0];
         let (mut indices, mut values) = (Vec::with_capacity(stored), Vec::with_capacity(stored));
@@ -78,6 +77,41 @@ impl RowBlock {
             vectors = rest;
         }
         blocks
+    }
+
+    /// A dense block of row-major `values`.
+    pub(crate) fn dense(height: usize, width: usize, values: Vec<f64>) -> Self {
+        let array = Array2::from_shape_vec((height, width), values);
+        Self::Dense(array.expect("every row has the block's width").into_shared())
+    }
+
+    pub(crate) fn zeros(height: usize, width: usize) -> Self {
+        Self::Sparse(Arc::new(Csr::zero((height, width))))
+    }
+
+    /// The rows less `shift`. In sparse rows, only the columns with a shift are filled in.
+    pub(crate) fn shifted(&self, shift: &[f64]) -> Self {
+        let moved = Vec::from_iter(VectorView::Dense(shift).nonzeros());
+        match self {
+            _ if moved.is_empty() => self.clone(),
+            Self::Dense(array) => Self::Dense((array - &aview1(shift)).into_shared()),
+            Self::Sparse(matrix) => {
+                let (height, width) = matrix.shape();
+                let starts = (0..=height).map(|row| row * moved.len()).collect();
+                let entries = moved.iter().cycle().take(height * moved.len());
+                let (indices, values) = entries.map(|&(at, value)| (at as u32, value)).unzip();
+                let shifts = Csr::new((height, width), starts, indices, values);
+                Self::Sparse(Arc::new(&**matrix - &shifts))
+            }
+        }
+    }
+
+    /// The number of values that are stored.
+    pub(crate) fn stored(&self) -> usize {
+        match self {
+            Self::Dense(array) => array.len(),
+            Self::Sparse(matrix) => matrix.nnz(),
+        }
     }
 
     pub(crate) fn height(&self) -> usize {

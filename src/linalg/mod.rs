@@ -3,6 +3,7 @@
 mod block;
 mod closeness;
 pub(crate) mod float;
+pub(crate) mod kernel;
 mod point;
 mod vector;
 

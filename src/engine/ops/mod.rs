@@ -5,6 +5,7 @@ mod by_key;
 mod distinct;
 mod elementwise;
 mod joins;
+mod large;
 mod numbers;
 mod ordering;
 mod pairs;
@@ -15,4 +16,5 @@ mod sources;
 pub use numbers::{Histogram, Stats};
 pub use partitions::PartitionIter;
 
+pub(crate) use large::Items;
 pub(crate) use sources::slice_bounds;

@@ -10,6 +10,7 @@
 
 mod buckets;
 mod combine;
+mod deliver;
 mod group;
 mod hash;
 mod join;

@@ -34,9 +34,11 @@ type Prepare<T, U> = Box<dyn Fn() -> Result<Write<T, U>> + Send + Sync>;
 
 struct Shuffle<T, U> {
     prepare: Prepare<T, U>,
-    /// Never locked while tasks run. Two jobs that race for a shuffle both compute it.
-    output: Mutex<Option<Output<U>>>,
+    mailbox: Mailbox<U>,
 }
+
+/// Never locked while tasks run. Two jobs that race for a shuffle both compute it.
+pub(super) struct Mailbox<U>(Mutex<Option<Output<U>>>);
 
 struct Output<U> {
     depot: Depot,
@@ -44,9 +46,36 @@ struct Output<U> {
     inboxes: Vec<Vec<Block<U>>>,
 }
 
+impl<U: Portable> Mailbox<U> {
+    pub fn new() -> Self {
+        Self(Mutex::default())
+    }
+
+    pub fn is_ready(&self) -> bool {
+        lock(&self.0).as_ref().is_some_and(|output| !output.depot.is_lost())
+    }
+
+    /// Keeps what was `delivered` to each of `partitions`, unless another job got there first.
+    pub fn fill(&self, depot: Depot, partitions: usize, delivered: Vec<(usize, Vec<Block<U>>)>) {
+        let mut inboxes = vec![Vec::new(); partitions];
+        delivered.into_iter().for_each(|(partition, blocks)| inboxes[partition] = blocks);
+        let mut output = lock(&self.0);
+        if output.as_ref().is_none_or(|earlier| earlier.depot.is_lost()) {
+            *output = Some(Output { depot, inboxes });
+        }
+    }
+
+    pub fn inbox(&self, partition: usize) -> Vec<Block<U>> {
+        let blocks =
+            lock(&self.0).as_ref().expect("the job ran it first").inboxes[partition].clone();
+        Task::record(|metrics| metrics.shuffle_read_bytes += total_bytes(&blocks) as u64);
+        blocks
+    }
+}
+
 impl<T: Data, U: Portable> Exchange for Shuffle<T, U> {
     fn is_ready(&self) -> bool {
-        lock(&self.output).as_ref().is_some_and(|output| !output.depot.is_lost())
+        self.mailbox.is_ready()
     }
 
     fn run(&self, job: &Job<'_>, node: &Node) -> Result<()> {
@@ -68,21 +97,12 @@ impl<T: Data, U: Portable> Exchange for Shuffle<T, U> {
         let parcels = written.into_iter().flat_map(|(from, blocks)| {
             blocks.into_iter().map(move |(to, value)| Parcel { from, to, value })
         });
-        let mut inboxes = vec![Vec::new(); node.partitions];
-        job.exchange(parcels)?
-            .into_iter()
-            .for_each(|(partition, blocks)| inboxes[partition] = blocks);
-        let mut output = lock(&self.output);
-        if output.as_ref().is_none_or(|earlier| earlier.depot.is_lost()) {
-            *output = Some(Output { depot, inboxes });
-        }
+        self.mailbox.fill(depot, node.partitions, job.exchange(parcels)?);
         Ok(())
     }
 
     fn read(&self, partition: usize) -> Source {
-        let blocks =
-            lock(&self.output).as_ref().expect("the job ran it first").inboxes[partition].clone();
-        Task::record(|metrics| metrics.shuffle_read_bytes += total_bytes(&blocks) as u64);
+        let blocks = self.mailbox.inbox(partition);
         Box::new(std::iter::once(Ok(Batch::Owned(blocks).erase())))
     }
 }
@@ -97,7 +117,7 @@ impl<T: Data> Rdd<T> {
         prepare: Prepare<T, U>,
     ) -> Rdd<Block<U>> {
         self.context.if_invalid(name, move || check_partitions(partitions)).unwrap_or({
-            let compute = Compute::Shuffle(Box::new(Shuffle { prepare, output: Mutex::default() }));
+            let compute = Compute::Shuffle(Box::new(Shuffle { prepare, mailbox: Mailbox::new() }));
             Rdd::new(
                 &self.context,
                 Node::new(&self.context, name, partitions, &[&self.node], compute),

@@ -5,6 +5,7 @@
 
 mod block;
 mod cache;
+mod machine;
 mod pool;
 mod size;
 mod spill;
@@ -15,6 +16,7 @@ pub use cache::StorageLevel;
 
 pub(super) use block::{Block, Depot, total_bytes};
 pub(super) use cache::Store;
+pub(crate) use machine::check_fits;
 pub(super) use pool::Pool;
 pub(super) use size::estimate;
 pub(crate) use size::serialize_or_measure;

@@ -4,9 +4,8 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 
-use sysinfo::{MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, System};
-
 use super::lock;
+use super::machine::usable_memory;
 
 /// A cache, as the pool sees it.
 pub(super) trait Evict: Send + Sync {
@@ -130,20 +129,4 @@ fn add_within(total: &AtomicUsize, bytes: usize, limit: usize) -> bool {
 
 fn saturate(bytes: u64) -> usize {
     bytes.try_into().unwrap_or(usize::MAX)
-}
-
-/// The machine's memory, or less if this process's control group says so.
-fn usable_memory() -> u64 {
-    /// For systems that do not tell.
-    const GUESS: u64 = 4 << 30;
-    let Ok(mut system) = System::new() else { return GUESS };
-    system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
-    let own_group = sysinfo::get_current_pid().ok().and_then(|pid| {
-        let only_itself = ProcessRefreshKind::nothing().without_tasks();
-        system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, only_itself);
-        system.process(pid)?.cgroup_limits()
-    });
-    let groups =
-        own_group.into_iter().chain(system.cgroup_limits()).map(|group| group.total_memory);
-    groups.chain([system.total_memory()]).filter(|&bytes| bytes > 0).min().unwrap_or(GUESS)
 }

@@ -1,0 +1,30 @@
+//! Arithmetic between a row, dense or sparse, and dense values of the same size.
+
+use super::dense;
+use crate::linalg::VectorView;
+
+impl VectorView<'_> {
+    #[inline(always)]
+    pub(crate) fn dot(self, x: &[f64]) -> f64 {
+        match self {
+            Self::Dense(values) => dense::dot(values, x),
+            Self::Sparse { indices, values } => indices
+                .iter()
+                .zip(values)
+                .fold(0.0, |sum, (&at, value)| sum + value * x[at as usize]),
+        }
+    }
+
+    /// `sum += factor · self`
+    #[inline(always)]
+    pub(crate) fn add_scaled_to(self, factor: f64, sum: &mut [f64]) {
+        match self {
+            Self::Dense(values) => dense::axpy(factor, values, sum),
+            Self::Sparse { indices, values } => {
+                for (&at, value) in indices.iter().zip(values) {
+                    sum[at as usize] += factor * value;
+                }
+            }
+        }
+    }
+}
