@@ -12,6 +12,7 @@ mod context;
 mod events;
 mod job;
 mod lineage;
+mod moments;
 mod ops;
 mod pipeline;
 pub(crate) mod random;
@@ -20,6 +21,7 @@ mod seam;
 mod settings;
 mod shared;
 mod shuffle;
+mod sketch;
 mod storage;
 mod task;
 
@@ -33,7 +35,11 @@ pub use shared::{Accumulator, Broadcast};
 pub use shuffle::Partitioner;
 pub use storage::StorageLevel;
 
+pub(crate) use moments::Moments;
 pub(crate) use ops::{Items, slice_bounds};
 pub(crate) use pipeline::Batches;
+pub(crate) use pipeline::Batches;
 pub(crate) use settings::{MAX_PARTITIONS, check_count};
+pub(crate) use settings::{MAX_PARTITIONS, check_count};
+pub(crate) use sketch::QuantileSketch;
 pub(crate) use storage::{check_fits, serialize_or_measure};

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{ColumnKind, Table, column};
 use crate::Result;
+use crate::engine::Moments;
 
 /// What [`Table::describe`] found. It displays as an aligned table.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -78,7 +79,7 @@ impl Table {
 #[derive(Clone, Default, Serialize, Deserialize)]
 struct Tally {
     present: u64,
-    moments: Option<Moments>,
+    moments: Moments,
     frequencies: HashMap<String, u64>,
 }
 
@@ -86,9 +87,9 @@ impl Tally {
     fn add(&mut self, array: &dyn Array) -> Result<()> {
         match ColumnKind::of(array.data_type()) {
             Some(ColumnKind::Number) => {
-                let moments = Moments::of(&column::numbers(array)?);
-                let present = moments.map_or(0, |moments| moments.count as u64);
-                self.merge(Self { present, moments, ..Self::default() });
+                let numbers = column::numbers(array)?;
+                let moments = Moments::of(numbers.iter().copied().filter(|x| !x.is_nan()));
+                self.merge(Self { present: moments.count, moments, ..Self::default() });
             }
             Some(ColumnKind::Boolean | ColumnKind::Text) => {
                 let texts = column::texts(array)?;
@@ -106,7 +107,7 @@ impl Tally {
 
     fn merge(&mut self, other: Self) {
         self.present += other.present;
-        self.moments = self.moments.into_iter().chain(other.moments).reduce(Moments::merge);
+        self.moments = self.moments.merge(other.moments);
         for (text, count) in other.frequencies {
             *self.frequencies.entry(text).or_default() += count;
         }
@@ -116,59 +117,18 @@ impl Tally {
         let kind = ColumnKind::of(field.data_type());
         let has_categories = matches!(kind, Some(ColumnKind::Boolean | ColumnKind::Text));
         let top = self.frequencies.iter().min_by_key(|&(text, &count)| (Reverse(count), text));
-        let several = self.moments.filter(|moments| moments.count > 1.0);
+        let Moments { count, min, max, .. } = self.moments;
         ColumnSummary {
             name: field.name().clone(),
             kind,
             count: self.present,
             missing: rows - self.present,
-            min: self.moments.map(|moments| moments.min),
-            max: self.moments.map(|moments| moments.max),
-            mean: self.moments.map(|moments| moments.origin + moments.mean),
-            std: several.map(|moments| (moments.squares / (moments.count - 1.0)).sqrt()),
+            min: (count > 0).then_some(min),
+            max: (count > 0).then_some(max),
+            mean: (count > 0).then(|| self.moments.average()),
+            std: (count > 1).then(|| self.moments.sample_variance().sqrt()),
             distinct: has_categories.then_some(self.frequencies.len() as u64),
             most_frequent: top.map(|(text, _)| text.clone()),
-        }
-    }
-}
-
-/// Statistics of one number or more, kept relative to one of them so that a large common offset
-/// costs no accuracy.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-struct Moments {
-    count: f64,
-    min: f64,
-    max: f64,
-    origin: f64,
-    /// The mean's distance from `origin`.
-    mean: f64,
-    /// The sum of squared distances from the mean.
-    squares: f64,
-}
-
-impl Moments {
-    fn of(values: &[f64]) -> Option<Self> {
-        let present = || values.iter().copied().filter(|value| !value.is_nan());
-        let (min, max) = (present().reduce(f64::min)?, present().reduce(f64::max)?);
-        let origin = present().find(|value| value.is_finite()).unwrap_or(0.0);
-        let count = present().count() as f64;
-        let mean = present().map(|value| value - origin).sum::<f64>() / count;
-        let squares = present().map(|value| (value - origin - mean).powi(2)).sum();
-        Some(Self { count, min, max, origin, mean, squares })
-    }
-
-    fn merge(self, other: Self) -> Self {
-        let count = self.count + other.count;
-        let (share, other_share) = (self.count / count, other.count / count);
-        let other_mean = (other.origin - self.origin) + other.mean;
-        let between = (other_mean - self.mean).powi(2) * self.count * other_share;
-        Self {
-            count,
-            min: self.min.min(other.min),
-            max: self.max.max(other.max),
-            origin: self.origin,
-            mean: self.mean * share + other_mean * other_share,
-            squares: self.squares + other.squares + between,
         }
     }
 }

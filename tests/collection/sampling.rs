@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use firesteel::Context;
+
 use crate::context;
 use crate::support::assert_error;
 
@@ -76,4 +78,21 @@ fn a_large_offset_or_a_constant_does_not_disturb_the_variance() {
         assert_eq!(of(&[0.1; 3]), 0.0);
         assert!(of(&[]).is_nan() && of(&[1.0, f64::NAN]).is_nan());
     }
+}
+
+#[test]
+fn quantiles_keep_their_rank_error_under_any_threads() {
+    let probabilities = [0.0, 0.1, 0.5, 0.999, 1.0];
+    let [one, two] = [1, 2].map(|threads| {
+        let ctx = Context::builder().threads(threads).build().unwrap();
+        let shuffled = ctx.range_with(0..500_000, 20).map(|i| i * 7919 % 500_000 + 1);
+        shuffled.approx_quantiles(&probabilities, 0.001).unwrap()
+    });
+    assert_eq!((&one, one[0], one[4]), (&two, 1.0, 500_000.0));
+    assert!(one.iter().zip(probabilities).all(|(x, p)| (x - p * 500_000.0).abs() <= 500.0));
+
+    let none = context().parallelize([f64::NAN]);
+    assert!(none.approx_quantiles(&[0.5], 0.0).unwrap()[0].is_nan());
+    assert_error(none.approx_quantiles(&[50.0], 0.0), "probabilities must be between 0 and 1");
+    assert_error(none.approx_quantiles(&[0.5], -0.1), "relative_error must be between 0 and 1");
 }

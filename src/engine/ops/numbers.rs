@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::engine::pipeline::Batches;
 use crate::engine::settings::check_count;
-use crate::engine::{Data, Rdd};
+use crate::engine::{Data, Moments, QuantileSketch, Rdd};
 use crate::{Error, Result};
 
 const MAX_BUCKETS: usize = 1 << 24;
@@ -13,55 +13,24 @@ const MAX_BUCKETS: usize = 1 << 24;
 /// The count, extremes and moments of some numbers. Of none, the mean and variances are NaN.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Stats {
-    count: u64,
+    moments: Moments,
     sum: f64,
-    mean: f64,
-    /// About the mean, so that a large offset cancels nothing.
-    squares: f64,
-    min: f64,
-    max: f64,
 }
 
 impl Stats {
-    const EMPTY: Self = Self {
-        count: 0,
-        sum: 0.0,
-        mean: f64::NAN,
-        squares: f64::NAN,
-        min: f64::INFINITY,
-        max: f64::NEG_INFINITY,
-    };
+    const EMPTY: Self = Self { moments: Moments::EMPTY, sum: 0.0 };
 
-    fn of(values: impl ExactSizeIterator<Item = f64> + Clone) -> Self {
-        let count = values.len() as u64;
-        let extend = |(sum, min, max): (f64, f64, f64), x: f64| (sum + x, min.min(x), max.max(x));
-        let (sum, min, max) = values.clone().fold((0.0, Self::EMPTY.min, Self::EMPTY.max), extend);
-        // Clamping keeps rounding from giving a constant a variance.
-        let mean = if min <= max { (sum / count as f64).clamp(min, max) } else { f64::NAN };
-        Self { count, sum, mean, squares: values.map(|x| (x - mean).powi(2)).sum(), min, max }
+    fn of(values: impl Iterator<Item = f64> + Clone) -> Self {
+        Self { moments: Moments::of(values.clone()), sum: values.sum() }
     }
 
-    /// By the update of Chan, Golub and LeVeque.
     fn merge(self, other: Self) -> Self {
-        if self.count == 0 || other.count == 0 {
-            return if self.count == 0 { other } else { self };
-        }
-        let (count, sum, shift) =
-            (self.count + other.count, self.sum + other.sum, other.mean - self.mean);
-        let share = other.count as f64 / count as f64;
-        Self {
-            count,
-            sum,
-            mean: if shift.is_finite() { self.mean + shift * share } else { sum / count as f64 },
-            squares: self.squares + other.squares + shift * shift * self.count as f64 * share,
-            min: self.min.min(other.min),
-            max: self.max.max(other.max),
-        }
+        Self { moments: self.moments.merge(other.moments), sum: self.sum + other.sum }
     }
 
     /// How many numbers there are.
     pub fn count(&self) -> u64 {
-        self.count
+        self.moments.count
     }
 
     /// Their sum.
@@ -71,27 +40,27 @@ impl Stats {
 
     /// Their mean.
     pub fn mean(&self) -> f64 {
-        self.mean
+        self.moments.average()
     }
 
     /// The least, leaving NaN aside.
     pub fn min(&self) -> f64 {
-        self.min
+        self.moments.min
     }
 
     /// The greatest, leaving NaN aside.
     pub fn max(&self) -> f64 {
-        self.max
+        self.moments.max
     }
 
     /// The variance, dividing by n.
     pub fn variance(&self) -> f64 {
-        self.squares / self.count as f64
+        self.moments.squares / self.count() as f64
     }
 
     /// The variance, dividing by n − 1.
     pub fn sample_variance(&self) -> f64 {
-        self.squares / (self.count as f64 - 1.0)
+        self.moments.sample_variance()
     }
 
     /// The root of [`variance`](Self::variance).
@@ -138,12 +107,40 @@ impl<T: Data + AsPrimitive<f64>> Rdd<T> {
 
     statistics!(mean, variance, stdev, sample_variance, sample_stdev);
 
+    /// For each probability p, a number whose rank among the n is within `relative_error`·n of
+    /// ⌈p·n⌉, in one pass. NaN is skipped, and is the answer if no numbers are left.
+    ///
+    /// The least and the greatest are exact, and so is everything for a few thousand numbers. An
+    /// error of 0 is exact for any number, but holds every distinct value in memory.
+    ///
+    /// ```
+    /// # let ctx = firesteel::Context::new()?;
+    /// let quartiles = ctx.range(1..101).approx_quantiles(&[0.25, 0.5, 0.75], 0.001)?;
+    /// assert_eq!(quartiles, [25.0, 50.0, 75.0]);
+    /// # Ok::<(), firesteel::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn approx_quantiles(&self, probabilities: &[f64], relative_error: f64) -> Result<Vec<f64>> {
+        QuantileSketch::check(probabilities, relative_error)?;
+        let empty = || QuantileSketch::new(relative_error);
+        let summarize = |_, batches: Batches<T>| {
+            let mut sketch = empty();
+            for batch in batches {
+                batch?.iter().for_each(|x| sketch.add(x.as_()));
+            }
+            sketch.compact();
+            Ok(sketch)
+        };
+        let sketch = self.run_and_merge("approx_quantiles", summarize, QuantileSketch::merge)?;
+        Ok(sketch.unwrap_or_else(empty).quantiles(probabilities))
+    }
+
     /// Counts the numbers in equal buckets from the least to the greatest, or in one bucket if
     /// those are equal. There must be some numbers, and all must be finite.
     #[track_caller]
     pub fn histogram(&self, buckets: usize) -> Result<Histogram> {
         check_count("buckets", buckets, MAX_BUCKETS)?;
-        let Stats { min, max, mean, .. } = self.stats()?;
+        let Moments { min, max, mean, .. } = self.stats()?.moments;
         if !(min.is_finite() && max.is_finite()) || mean.is_nan() {
             return Err(Error::data("a histogram of equal buckets needs some numbers, all finite"));
         }

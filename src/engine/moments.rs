@@ -1,0 +1,88 @@
+//! The count, extremes, mean and spread of numbers, in a form that merges.
+
+use serde::{Deserialize, Serialize};
+
+/// Statistics that are kept relative to an origin among the numbers, so that a large common offset
+/// costs no accuracy and a constant has no spread. A NaN spoils `mean` and `squares` only.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Moments {
+    pub(crate) count: u64,
+    pub(crate) min: f64,
+    pub(crate) max: f64,
+    /// Always finite.
+    pub(crate) origin: f64,
+    /// The mean's distance from `origin`.
+    pub(crate) mean: f64,
+    /// The sum of squared distances from the mean.
+    pub(crate) squares: f64,
+}
+
+impl Moments {
+    pub(crate) const EMPTY: Self = Self {
+        count: 0,
+        min: f64::INFINITY,
+        max: f64::NEG_INFINITY,
+        origin: 0.0,
+        mean: f64::NAN,
+        squares: f64::NAN,
+    };
+
+    /// By the corrected two-pass method: a rough mean is the origin.
+    pub(crate) fn of(values: impl Iterator<Item = f64> + Clone) -> Self {
+        let extend = |(count, sum, min, max): (u64, f64, f64, f64), x: f64| {
+            (count + 1, sum + x, if x < min { x } else { min }, if x > max { x } else { max })
+        };
+        let (count, sum, min, max) =
+            values.clone().fold((0, 0.0, Self::EMPTY.min, Self::EMPTY.max), extend);
+        let rough = (sum / count as f64).max(min).min(max);
+        let origin = if rough.is_finite() { rough } else { 0.0 };
+        let add = |(sum, squares), distance: f64| (sum + distance, squares + distance * distance);
+        let (sum, squares) = values.map(|x| x - origin).fold((0.0, 0.0), add);
+        let mean = sum / count as f64;
+        let squares = if squares == f64::INFINITY && mean.is_finite() {
+            squares
+        } else {
+            (squares - sum * mean).abs()
+        };
+        Self { count, min, max, origin, mean, squares }
+    }
+
+    /// By the update of Chan, Golub and LeVeque.
+    pub(crate) fn merge(self, other: Self) -> Self {
+        if self.count == 0 || other.count == 0 {
+            return if self.count == 0 { other } else { self };
+        }
+        let count = self.count + other.count;
+        let share = other.count as f64 / count as f64;
+        let shift = (other.origin - self.origin) + (other.mean - self.mean);
+        let (origin, mean) = if shift.is_finite() {
+            (self.origin, self.mean + shift * share)
+        } else {
+            (0.0, self.average() * (1.0 - share) + other.average() * share)
+        };
+        Self {
+            count,
+            min: self.min.min(other.min),
+            max: self.max.max(other.max),
+            origin,
+            mean,
+            squares: self.squares + other.squares + shift * shift * self.count as f64 * share,
+        }
+    }
+
+    /// The mean itself.
+    pub(crate) fn average(&self) -> f64 {
+        self.origin + self.mean
+    }
+
+    /// The variance, dividing by n − 1.
+    pub(crate) fn sample_variance(&self) -> f64 {
+        self.squares / (self.count as f64 - 1.0)
+    }
+}
+
+impl Default for Moments {
+    fn default() -> Self {
+        Self::EMPTY
+    }
+}
