@@ -9,7 +9,9 @@ use firesteel::prelude::*;
 use firesteel::table::ColumnKind;
 use firesteel::table::arrow_schema::DataType;
 use proptest::prelude::*;
-use support::files::{TempFile, contexts, gzip, partitioned, render, rows_of, shared_data};
+use support::files::{
+    TempFile, assert_streamed_alike, contexts, gzip, partitioned, render, rows_of, shared_data,
+};
 use support::{assert_error, seeded};
 
 /// The table as [`render`] shows it, or the error, which must be the same for any partition count.
@@ -255,6 +257,12 @@ fn a_streaming_table_parses_only_what_is_asked_for() {
     let table = Context::new().unwrap().read_table_with(&file, &options).unwrap();
     assert!(table.num_partitions() > 1);
     assert_error(table.count(), "line 500002: \"x\"");
+}
+
+#[test]
+fn the_memory_limit_moves_no_boundary() {
+    let rows = String::from_iter((0..200_000).map(|i| format!("{i},{}.5,t{}\n", i % 977, i % 3)));
+    assert_streamed_alike(TempFile::new("data.csv", format!("a,b,c\n{rows}")));
 }
 
 #[test]

@@ -28,8 +28,11 @@ fn contents_of(file: &LibsvmFile) -> firesteel::Result<Contents> {
 #[track_caller]
 fn read(text: impl AsRef<[u8]>, options: LibsvmOptions) -> Result<Contents, String> {
     let file = TempFile::new("data.svm", &text);
-    let read = |ctx: Context| contents_of(&ctx.read_libsvm_with(&file, &options)?);
-    let outcomes = contexts(text.as_ref().len()).map(|ctx| read(ctx).map_err(|e| e.to_string()));
+    let read = |ctx: Context| {
+        let read = |options| contents_of(&ctx.read_libsvm_with(&file, &options)?);
+        [options, options.streaming(true)].map(|options| read(options).map_err(|e| e.to_string()))
+    };
+    let outcomes = contexts(text.as_ref().len()).flat_map(read);
     let mut outcomes = Vec::from_iter(outcomes);
     outcomes.dedup();
     assert_eq!(outcomes.len(), 1, "{outcomes:#?}");
@@ -79,6 +82,21 @@ fn a_second_streaming_pass_counts_nothing_twice() {
 }
 
 #[test]
+fn a_file_that_is_large_for_the_memory_limit_is_streamed_in_the_same_blocks() {
+    let text = ["1 1:0 2:5 3:1\n", "0 0:1 3:2\n", "1 2:1\n"].map(|line| line.repeat(40_000));
+    let file = TempFile::new("data.svm", text.concat());
+    let [held, streamed] = [1 << 30, 1 << 16].map(|limit| {
+        Context::builder().memory_limit(limit).build().unwrap().read_libsvm(&file).unwrap().points()
+    });
+    let forms = |points: &Rdd<LabeledPoint>| {
+        points.map(|point| (point.features.is_sparse(), point)).glom().collect().unwrap()
+    };
+    assert!(forms(&held) == forms(&streamed));
+    std::fs::write(&file, "").unwrap();
+    assert!(held.count().is_ok() && streamed.count().is_err());
+}
+
+#[test]
 fn comments_query_ids_and_spacing_are_skipped() {
     let text = "\u{feff}# top\n+1 qid:7  1:2\t3:4 # note\r\n\n-1 qid:7";
     for bytes in [text.into(), gzip(text)] {
@@ -116,7 +134,7 @@ fn empty_files_and_bad_options_are_refused() {
     let read = |options| partitioned(2).read_libsvm_with(TempFile::new("a", "# none\n"), &options);
     assert_error(read(LibsvmOptions::new()), "the file has no rows");
     assert_error(read(LibsvmOptions::new().index_base(2)), "index_base must be 0 or 1");
-    assert_error(read(LibsvmOptions::new().streaming(true)), "without index_base and width");
+    assert_error(read(LibsvmOptions::new().streaming(true)), "the file has no rows");
 }
 
 #[test]

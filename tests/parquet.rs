@@ -14,7 +14,7 @@ use firesteel::table::arrow_schema::DataType;
 use parquet::arrow::ArrowWriter;
 use parquet::file::properties::WriterProperties;
 use support::assert_error;
-use support::files::{TempFile, partitioned, render};
+use support::files::{TempFile, assert_streamed_alike, partitioned, render};
 
 /// Five rows in three row groups.
 fn sample() -> Vec<u8> {
@@ -37,8 +37,8 @@ fn sample() -> Vec<u8> {
 #[test]
 fn rows_are_the_same_for_any_partition_count() {
     let file = TempFile::new("no-extension", sample());
-    for partitions in [1, 2, 3, 7] {
-        let options = ReadOptions::new().ignore(["list"]);
+    for (partitions, streaming) in [1, 2, 3, 7].into_iter().flat_map(|n| [(n, false), (n, true)]) {
+        let options = ReadOptions::new().ignore(["list"]).streaming(streaming);
         let table = partitioned(partitions).read_table_with(&file, &options).unwrap();
         let rows = "id name mass | 1 'x' 0.5 | 2 'y' _ | 3 _ 3.0 | 4 'x' _ | 5 'z' _";
         assert_eq!(render(&table).unwrap(), rows);
@@ -46,10 +46,9 @@ fn rows_are_the_same_for_any_partition_count() {
 }
 
 #[test]
-fn streamed_row_groups_are_partitions_and_strings_are_dictionaries() {
+fn streamed_strings_are_dictionaries() {
     let (ctx, file) = (Context::new().unwrap(), TempFile::new("a.parquet", sample()));
     let table = ctx.read_table_with(&file, &ReadOptions::new().streaming(true)).unwrap();
-    assert_eq!(table.num_partitions(), 3);
     assert_eq!(table.count().unwrap(), ctx.read_parquet(&file).unwrap().count().unwrap());
     assert!(matches!(table.schema().field(2).data_type(), DataType::Dictionary(..)));
     assert_eq!(ctx.read_column_names(&file, &ReadOptions::new()).unwrap(), table.column_names());
@@ -77,4 +76,14 @@ fn a_damaged_file_is_a_clear_error() {
         let table = partitioned(2).read_parquet(TempFile::new("a.parquet", bytes));
         assert_error(table.and_then(|table| table.count()), "a.parquet: cannot be read as Parquet");
     }
+}
+
+#[test]
+fn the_memory_limit_moves_no_boundary() {
+    let column = |i| (format!("x{i}"), Arc::new(Int64Array::from_iter_values(0..9000)) as ArrayRef);
+    let batch = RecordBatch::try_from_iter((0..100).map(column)).unwrap();
+    let properties = WriterProperties::builder().set_max_row_group_row_count(Some(4000)).build();
+    let mut writer = ArrowWriter::try_new(Vec::new(), batch.schema(), Some(properties)).unwrap();
+    writer.write(&batch).unwrap();
+    assert_streamed_alike(TempFile::new("a.parquet", writer.into_inner().unwrap()));
 }

@@ -15,6 +15,8 @@ mod options;
 #[cfg(feature = "parquet")]
 mod parquet;
 mod paths;
+mod streaming;
+mod stretches;
 mod text;
 mod transcode;
 
@@ -36,6 +38,9 @@ const BUFFER_BYTES: usize = 64 << 10;
 
 /// The file readers of a [`Context`]. Any of them also takes a pipe, or a gzip or zstd file.
 ///
+/// Data that would take over half of the context's memory limit is streamed: each action parses
+/// it anew. Smaller data is held in memory. The results are the same, to the bit.
+///
 /// ```
 /// use firesteel::prelude::*;
 ///
@@ -49,12 +54,12 @@ const BUFFER_BYTES: usize = 64 << 10;
 /// # Ok::<(), firesteel::Error>(())
 /// ```
 pub trait ReadFiles: sealed::Sealed {
-    /// Reads delimited text into memory. Column types are inferred from the whole file.
+    /// Reads delimited text. Column types are inferred from the whole file.
     fn read_csv(&self, path: impl AsRef<Path>) -> Result<Table> {
         self.read_table_with(path, &ReadOptions::new().format(Format::Csv))
     }
 
-    /// Reads a Parquet file into memory.
+    /// Reads a Parquet file.
     #[cfg(feature = "parquet")]
     fn read_parquet(&self, path: impl AsRef<Path>) -> Result<Table> {
         self.read_table_with(path, &ReadOptions::new().format(Format::Parquet))
@@ -77,7 +82,7 @@ pub trait ReadFiles: sealed::Sealed {
         options: &ReadOptions,
     ) -> Result<Vec<String>>;
 
-    /// Reads labelled sparse rows into memory. Their width and index base are those of the file.
+    /// Reads labelled sparse rows. Their width and index base are those of the file.
     fn read_libsvm(&self, path: impl AsRef<Path>) -> Result<LibsvmFile> {
         self.read_libsvm_with(path, &LibsvmOptions::new())
     }
@@ -148,7 +153,7 @@ impl ReadFiles for Context {
         path: impl AsRef<Path>,
         options: &LibsvmOptions,
     ) -> Result<LibsvmFile> {
-        libsvm::read(self, path.as_ref(), options)
+        libsvm::read(self, Input::open(path.as_ref())?, options)
     }
 
     fn text_file(&self, path: impl AsRef<Path>) -> Result<Rdd<String>> {
@@ -162,12 +167,6 @@ impl ReadFiles for Context {
     fn whole_text_files(&self, path: impl AsRef<Path>) -> Result<Rdd<(String, String)>> {
         text::read_whole(self, path.as_ref())
     }
-}
-
-/// Streamed partitions stay small whatever the context asks for, since each is held whole.
-fn partitions(context: &Context, streaming: bool, bytes: u64, least: u64, most: u64) -> usize {
-    let fewest = if streaming { bytes.div_ceil(most) as usize } else { 1 };
-    context.partitions_for(bytes, least, most).max(fewest)
 }
 
 fn not_a_table(input: &Input, format: Format) -> Error {

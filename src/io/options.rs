@@ -1,5 +1,6 @@
 //! The settings of the table readers.
 
+use super::streaming::Streaming;
 use super::{Format, Input};
 use crate::table::{ColumnKind, ColumnNames};
 use crate::{Error, Result};
@@ -15,7 +16,7 @@ pub struct ReadOptions {
     columns: Option<Vec<String>>,
     ignored: Vec<String>,
     requests: Vec<(String, Request)>,
-    pub(super) streaming: bool,
+    pub(super) streaming: Streaming,
     pub(super) delimiter: Option<char>,
     pub(super) decimal_comma: Option<bool>,
     pub(super) header: Option<bool>,
@@ -78,12 +79,18 @@ impl ReadOptions {
         self
     }
 
-    /// Whether the file is parsed anew by each action, in small partitions, instead of being
-    /// held in memory. A bad value is then an error of the action. Default: false.
+    /// Whether the file is parsed anew by each action, instead of being held in memory. A bad value
+    /// may then be an error of the action. Default: if it would take over half of the memory limit.
     ///
     /// Opening a CSV file still takes one pass, which is quick if all [`kinds`](Self::kinds) are given.
     pub fn streaming(mut self, streaming: bool) -> Self {
-        self.streaming = streaming;
+        self.streaming = Streaming::given(streaming);
+        self
+    }
+
+    /// Streams the file in partitions that are small enough to collect a few at a time.
+    pub(crate) fn piecemeal(mut self) -> Self {
+        self.streaming = Streaming::Piecemeal;
         self
     }
 

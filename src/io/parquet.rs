@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::io::BufReader;
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch};
@@ -13,15 +14,14 @@ use parquet::arrow::arrow_reader::{
 };
 use parquet::errors::ParquetError;
 use parquet::file::reader::{ChunkReader, Length};
+use rayon::iter::Either;
 
 use super::ReadOptions;
 use super::input::{Cursor, Input};
 use super::options::Request;
-use crate::engine::MAX_PARTITIONS;
+use crate::engine::{MAX_PARTITIONS, slice_bounds};
 use crate::table::{ColumnKind, ColumnNames, Table, TableBatch, arrow_error, column};
-use crate::{Context, Error, Result};
-
-const BATCHES_PER_PARTITION: usize = 8;
+use crate::{Context, Error, Rdd, Result};
 
 /// What pandas calls an index that has no name. It numbers the rows, and is left out.
 const PANDAS_INDEX: &str = "__index_level_0__";
@@ -40,34 +40,95 @@ pub(super) fn read(context: &Context, input: Input, options: &ReadOptions) -> Re
     }
     let schema = Arc::new(Schema::new(fields));
     let projection = ProjectionMask::roots(metadata.parquet_schema(), roots);
-    // A file is often one huge row group, so a partition is a stretch of one.
-    let most = BATCHES_PER_PARTITION * TableBatch::rows_for(schema.fields().len());
-    let mut stretches = Vec::new();
-    for (index, group) in metadata.metadata().row_groups().iter().enumerate() {
-        let rows = usize::try_from(group.num_rows())
-            .ok()
-            .filter(|rows| rows / most < MAX_PARTITIONS - stretches.len());
-        let rows = rows.ok_or_else(|| unreadable(&input, "a row count is out of range"))?;
-        stretches.extend((0..rows).step_by(most).map(|first| (index, first)));
+    let sizes @ [_, piece, _] = TableBatch::partition_rows(schema.fields().len());
+    let mut starts = vec![0_u64];
+    for group in metadata.metadata().row_groups() {
+        let end = starts[starts.len() - 1].checked_add(group.num_rows() as u64);
+        let end = end.filter(|end| end / piece < MAX_PARTITIONS as u64);
+        starts.push(end.ok_or_else(|| unreadable(&input, "a row count is out of range"))?);
+    }
+    let rows = starts[starts.len() - 1];
+    let partitions = options.streaming.partitions(context, rows, sizes);
+
+    let reader = Arc::new(Reader { input, metadata, projection, schema, starts });
+    let (schema, origin) = (Arc::clone(&reader.schema), Some(reader.input.path()));
+    if options.streaming.applies(context, reader.memory()) {
+        let shares = (0..partitions).map(|partition| slice_bounds(rows, partitions, partition));
+        let batches = reader.stream(context, shares.collect());
+        return Ok(Table::new(schema, batches, origin)?.streamed(true));
+    }
+    // Starting inside a row group wastes some decoding, so small partitions are cut afterwards.
+    let pieces = reader.starts.array_windows().flat_map(|&[start, end]| {
+        (start..end).step_by(piece as usize).map(move |first| first..end.min(first + piece))
+    });
+    let pieces = Table::new(Arc::clone(&schema), reader.stream(context, pieces.collect()), origin)?;
+    let table = Table::spread(context, Arc::clone(&schema), pieces.collect()?, partitions)?;
+    Table::new(schema, table.batches().clone(), origin)
+}
+
+struct Reader {
+    input: Input,
+    metadata: ArrowReaderMetadata,
+    projection: ProjectionMask,
+    schema: SchemaRef,
+    /// The first row of each row group, and then the number of rows.
+    starts: Vec<u64>,
+}
+
+impl Reader {
+    /// Roughly the bytes that the chosen columns would take.
+    fn memory(&self) -> u64 {
+        let chunks = self.metadata.metadata().row_groups().iter().flat_map(|group| {
+            let chunks = group.columns().iter().enumerate();
+            chunks.filter(|&(leaf, _)| self.projection.leaf_included(leaf))
+        });
+        let sizes =
+            chunks.map(|(_, c)| c.num_values().saturating_mul(8).max(c.uncompressed_size()));
+        sizes.fold(0, u64::saturating_add_signed)
     }
 
-    let (source, batch_schema) = (input.clone(), Arc::clone(&schema));
-    let batches = context.generate("read_parquet", stretches.len(), move |partition| {
-        let (input, schema) = (source.clone(), Arc::clone(&batch_schema));
-        let (group, first) = stretches[partition];
-        let reader =
-            ParquetRecordBatchReaderBuilder::new_with_metadata(input.clone(), metadata.clone())
-                .with_projection(projection.clone())
-                .with_row_groups(vec![group])
-                .with_offset(first)
-                .with_limit(most)
-                .with_batch_size(TableBatch::rows_for(schema.fields().len()))
-                .build()
-                .map_err(|cause| unreadable(&input, cause))?;
-        Ok(reader.map(move |batch| conform(&batch.map_err(|e| unreadable(&input, e))?, &schema)))
-    });
-    let table = Table::new(schema, batches, Some(input.path()))?;
-    if options.streaming { Ok(table) } else { table.materialize() }
+    /// A partition for each range of rows.
+    fn stream(self: &Arc<Self>, context: &Context, shares: Vec<Range<u64>>) -> Rdd<TableBatch> {
+        let reader = Arc::clone(self);
+        context.generate("read_parquet", shares.len(), move |partition| {
+            let (reader, Range { start, end }) = (Arc::clone(&reader), shares[partition].clone());
+            let [first, after] =
+                [start + 1, end].map(|row| reader.starts.partition_point(|&s| s < row));
+            Ok((first - 1..after).flat_map(move |group| {
+                let offset = reader.starts[group];
+                let rows = start.saturating_sub(offset)..end.min(reader.starts[group + 1]) - offset;
+                match reader.decode(group, rows.start as usize..rows.end as usize) {
+                    Ok(batches) => Either::Left(batches),
+                    Err(error) => Either::Right(std::iter::once(Err(error))),
+                }
+            }))
+        })
+    }
+
+    /// Some rows of a row group. Wherever they start, batches end at the same rows.
+    fn decode(
+        self: &Arc<Self>,
+        group: usize,
+        rows: Range<usize>,
+    ) -> Result<impl Iterator<Item = Result<TableBatch>> + use<>> {
+        let height = TableBatch::rows_for(self.schema.fields().len());
+        let mut surplus = rows.start % height;
+        let (input, metadata) = (self.input.clone(), self.metadata.clone());
+        let batches = ParquetRecordBatchReaderBuilder::new_with_metadata(input, metadata)
+            .with_projection(self.projection.clone())
+            .with_row_groups(vec![group])
+            .with_offset(rows.start - surplus)
+            .with_limit(if rows.is_empty() { 0 } else { rows.len() + surplus })
+            .with_batch_size(height)
+            .build()
+            .map_err(|cause| unreadable(&self.input, cause))?;
+        let reader = Arc::clone(self);
+        Ok(batches.map(move |batch| {
+            let batch = batch.map_err(|cause| unreadable(&reader.input, cause))?;
+            let skipped = std::mem::take(&mut surplus).min(batch.num_rows());
+            conform(&batch.slice(skipped, batch.num_rows() - skipped), &reader.schema)
+        }))
+    }
 }
 
 /// The file's metadata, set to decode strings as dictionaries, which is how most are stored.

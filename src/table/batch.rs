@@ -25,6 +25,12 @@ impl TableBatch {
         (BATCH_BYTES / size_of::<f64>() / columns.max(1)).max(MIN_ROWS)
     }
 
+    /// The fewest rows that are worth a partition, those of a small one, and the most.
+    pub(crate) fn partition_rows(columns: usize) -> [u64; 3] {
+        let full = Self::rows_for(columns) as u64;
+        [full / 4, 8 * full, 16 * full]
+    }
+
     pub(crate) fn height(&self) -> usize {
         self.0.num_rows()
     }

@@ -49,6 +49,8 @@ pub struct Table {
     names: Arc<ColumnNames>,
     batches: Rdd<TableBatch>,
     origin: Option<Arc<Path>>,
+    /// Whether each action parses a file anew.
+    is_streamed: bool,
 }
 
 impl Table {
@@ -59,7 +61,18 @@ impl Table {
         origin: Option<&Path>,
     ) -> Result<Self> {
         let names = ColumnNames::of(&schema).map_err(|error| error.in_file(origin))?;
-        Ok(Self { schema, names: Arc::new(names), batches, origin: origin.map(Arc::from) })
+        let origin = origin.map(Arc::from);
+        Ok(Self { schema, names: Arc::new(names), batches, origin, is_streamed: false })
+    }
+
+    pub(crate) fn streamed(self, is_streamed: bool) -> Self {
+        Self { is_streamed, ..self }
+    }
+
+    /// The same table, for work that takes several passes. A streamed file is parsed only once.
+    #[track_caller]
+    pub(crate) fn for_many_passes(&self) -> Self {
+        if self.is_streamed { self.persist(StorageLevel::MemoryAndDisk) } else { self.clone() }
     }
 
     /// A table of the rows of `batches`, which are not copied.
@@ -70,9 +83,20 @@ impl Table {
     pub fn from_batches(context: &Context, batches: Vec<RecordBatch>) -> Result<Self> {
         let schema = common_schema(&batches)?;
         let rows: u64 = batches.iter().map(|batch| batch.num_rows() as u64).sum();
-        let slice_rows = TableBatch::rows_for(schema.fields().len());
-        let count = context.partitions_for(rows, slice_rows as u64 / 4, 16 * slice_rows as u64);
+        let [least, _, most] = TableBatch::partition_rows(schema.fields().len());
+        Self::spread(context, schema, batches, context.partitions_for(rows, least, most))
+    }
 
+    /// Spreads the rows of `batches` evenly over `count` partitions.
+    #[track_caller]
+    pub(crate) fn spread(
+        context: &Context,
+        schema: SchemaRef,
+        batches: Vec<RecordBatch>,
+        count: usize,
+    ) -> Result<Self> {
+        let rows: u64 = batches.iter().map(|batch| batch.num_rows() as u64).sum();
+        let slice_rows = TableBatch::rows_for(schema.fields().len());
         let mut partitions = vec![Vec::new(); count];
         let (mut partition, mut position) = (0, 0);
         for batch in batches {
@@ -134,7 +158,7 @@ impl Table {
     /// The same table, kept as `level` says once it has been computed. See [`Rdd::persist`].
     #[track_caller]
     pub fn persist(&self, level: StorageLevel) -> Self {
-        self.with_batches(self.batches.persist(level))
+        self.with_batches(self.batches.persist(level)).streamed(false)
     }
 
     /// The named columns, in the order given.
@@ -149,7 +173,7 @@ impl Table {
         let batches = self.batches.try_map_ref("select", move |batch| {
             batch.0.project(&indexes).map(TableBatch).map_err(arrow_error)
         });
-        Self::new(schema, batches, self.origin())
+        Ok(Self::new(schema, batches, self.origin())?.streamed(self.is_streamed))
     }
 
     /// Deals each row to one of several tables, as [`Rdd::random_split`] deals elements.
@@ -158,14 +182,6 @@ impl Table {
         let parts =
             self.batches.random_split_rows(weights, seed, TableBatch::height, TableBatch::filter);
         parts.into_iter().map(|part| self.with_batches(part)).collect()
-    }
-
-    /// The same rows in memory, spread evenly over as many partitions as suit their number.
-    #[cfg(feature = "parquet")]
-    pub(crate) fn materialize(self) -> Result<Self> {
-        let mut batches = self.collect()?;
-        batches.push(RecordBatch::new_empty(Arc::clone(&self.schema)));
-        Ok(Self { batches: Self::from_batches(self.context(), batches)?.batches, ..self })
     }
 
     pub(crate) fn batches(&self) -> &Rdd<TableBatch> {

@@ -51,6 +51,20 @@ pub fn contexts(file_bytes: usize) -> impl Iterator<Item = Context> {
     [1, 2, 3, 7, file_bytes.clamp(1, 200)].into_iter().map(partitioned)
 }
 
+/// A low memory limit has `file` streamed, in the very batches that it would be held in.
+pub fn assert_streamed_alike(file: TempFile) {
+    let [held, streamed] = [1 << 30, 1 << 16].map(|limit| {
+        let ctx = Context::builder().threads(2).partitions(4).memory_limit(limit).build().unwrap();
+        ctx.read_table(&file).unwrap()
+    });
+    let batches = held.collect().unwrap();
+    assert!(batches.len() > 4 && batches == streamed.collect().unwrap());
+    assert_eq!(held.describe().unwrap(), streamed.describe().unwrap());
+
+    std::fs::write(&file, "").unwrap();
+    assert!(held.count().is_ok() && streamed.count().is_err());
+}
+
 /// The column names and then the rows, as in `a b | 1 'x' | 2.0 _`, where `_` is missing.
 pub fn render(table: &Table) -> Result<String> {
     Ok([vec![table.column_names().join(" ")], rows_of(table)?].concat().join(" | "))

@@ -214,10 +214,7 @@ fn read(context: &Context, options: &Options) -> Result<TrainingSet, Failure> {
             .with(needed, |reading, names| reading.columns(names))
             .ignore(ignore.iter().filter(|&name| Some(name) != weight.as_ref()))
             .text(categorical);
-        // A table is about as large as its file. One that may not fit is kept partly on disk.
-        let is_large = path.metadata().is_ok_and(|file| file.len() > context.memory_limit() / 2);
-        let table = context.read_table_with(path, &reading.streaming(is_large))?;
-        let table = if is_large { table.persist(StorageLevel::MemoryAndDisk) } else { table };
+        let table = context.read_table_with(path, &reading)?;
         TrainingSet::from_table(&table, label).categorical(categorical.iter().filter(is_used))
     };
     Ok(data

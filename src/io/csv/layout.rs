@@ -171,6 +171,13 @@ impl Layout {
         bytes.clamp(BATCH_TEXT_BYTES.start, BATCH_TEXT_BYTES.end)
     }
 
+    /// Roughly the bytes that so many of the columns would take, of which some hold text.
+    pub fn memory_for(&self, columns: usize, texts: usize) -> u64 {
+        let bytes = self.input.end() - self.start;
+        let cells = bytes / self.row_bytes.max(1) * columns as u64;
+        cells * size_of::<f64>() as u64 + bytes / self.width.max(1) as u64 * texts as u64
+    }
+
     /// Reads one batch of the rows that start in `range`, and lends them to `visit`.
     ///
     /// A fault that `visit` finds comes first, as it is shown only the rows before any other.

@@ -44,7 +44,6 @@ pub(crate) fn is_missing_marker(text: &str) -> bool {
     value::is_marker(text.as_bytes())
 }
 
-/// The most batches in a partition that is held in memory. A streamed one has just one.
 const BATCHES_PER_PARTITION: u64 = 16;
 
 pub(super) fn column_names(input: &Input, options: &ReadOptions) -> Result<Vec<String>> {
@@ -56,23 +55,19 @@ pub(super) fn read(context: &Context, input: Input, options: &ReadOptions) -> Re
         let head = Head::read(input.clone(), options)?;
         (head.columns(options)?, head.layout)
     };
-    let needs_scan =
-        |(column, tally): &&mut (Column, _)| !options.streaming || column.is_open(tally);
+    let texts = columns.iter().filter(|(column, _)| matches!(column.expected, Type::Text(_)));
+    let streaming =
+        options.streaming.applies(context, layout.memory_for(columns.len(), texts.count()));
+    let needs_scan = |(column, tally): &&mut (Column, _)| !streaming || column.is_open(tally);
     let scanned: Vec<_> = columns.iter_mut().filter(needs_scan).map(|(column, _)| column).collect();
 
     let batch = layout.batch_bytes();
-    let most = if options.streaming { batch } else { BATCHES_PER_PARTITION * batch };
+    let sizes = [batch, batch, BATCHES_PER_PARTITION * batch];
     let scan = Scan {
         layout: &layout,
         columns: &Vec::from_iter(scanned.iter().map(|column| Column::clone(column))),
-        partitions: super::partitions(
-            context,
-            options.streaming,
-            input.end() - layout.start,
-            batch,
-            most,
-        ),
-        keep_drafts: !options.streaming,
+        partitions: options.streaming.partitions(context, input.end() - layout.start, sizes),
+        keep_drafts: !streaming,
     };
     let (partitions, tallies) = scan.run(context)?;
     for (column, tally) in scanned.into_iter().zip(&tallies) {
@@ -81,11 +76,11 @@ pub(super) fn read(context: &Context, input: Input, options: &ReadOptions) -> Re
 
     let reader = Reader::new(layout, columns.into_iter().map(|(column, _)| column).collect());
     let schema = Arc::clone(&reader.schema);
-    let batches = match options.streaming {
+    let batches = match streaming {
         true => reader.stream(context, partitions),
         false => reader.load(context, partitions)?,
     };
-    Table::new(schema, batches, Some(input.path()))
+    Ok(Table::new(schema, batches, Some(input.path()))?.streamed(streaming))
 }
 
 /// Makes the batches of a file whose types are settled.

@@ -1,28 +1,21 @@
-//! Reads LIBSVM text in parallel, straight into blocks of rows.
-//!
-//! The width and the index base are known only once the whole file has been seen. So each block is
-//! first packed as if it were the whole file, and those that then turn out to differ are refitted.
+//! LIBSVM text: a line for each row, of a label and then `index:value` entries.
 
+mod read;
 mod rows;
 
 use std::fmt;
-use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use rayon::prelude::*;
-
+pub(super) use read::read;
 pub(super) use rows::resembles;
 
-use super::input::{Fault, Input};
-use crate::engine::slice_bounds;
-use crate::linalg::{BLOCK_BYTES, LabeledBlock, LabeledPoint, MAX_SIZE, Vector, VectorView};
-use crate::{Context, Error, Rdd, Result};
-use rows::{Packed, Rows, Shape};
-
-/// An entry takes about as many bytes in the text as in a block.
-const TEXT_BYTES: u64 = BLOCK_BYTES as u64;
+use super::streaming::Streaming;
+use crate::engine::StorageLevel;
+use crate::linalg::{LabeledBlock, LabeledPoint, MAX_SIZE, Vector, VectorView};
+use crate::{Error, Rdd, Result};
+use rows::Shape;
 
 /// How to read a LIBSVM file. A file for scoring needs the width and base of the one for training.
 #[derive(Clone, Copy, Debug, Default)]
@@ -30,7 +23,7 @@ const TEXT_BYTES: u64 = BLOCK_BYTES as u64;
 pub struct LibsvmOptions {
     index_base: Option<u32>,
     width: Option<usize>,
-    streaming: bool,
+    streaming: Streaming,
 }
 
 impl LibsvmOptions {
@@ -52,10 +45,17 @@ impl LibsvmOptions {
         self
     }
 
-    /// Whether the file is parsed anew by each action, in small partitions, instead of being held
-    /// in memory. This needs both the width and the index base. Default: false.
+    /// Whether the file is parsed anew by each action, instead of being held in memory. Opening it
+    /// then takes one pass, unless both the width and the index base are given. Default: if it
+    /// would take over half of the memory limit.
     pub fn streaming(mut self, streaming: bool) -> Self {
-        self.streaming = streaming;
+        self.streaming = Streaming::given(streaming);
+        self
+    }
+
+    /// Streams the file in partitions that are small enough to collect a few at a time.
+    pub(crate) fn piecemeal(mut self) -> Self {
+        self.streaming = Streaming::Piecemeal;
         self
     }
 
@@ -65,9 +65,6 @@ impl LibsvmOptions {
         }
         if let Some(width) = self.width.filter(|&width| width > MAX_SIZE) {
             return Err(Error::parameter("width", format!("at most {MAX_SIZE}"), width));
-        }
-        if self.streaming && self.shape().is_none() {
-            return Err(Error::parameter("streaming", "false without index_base and width", true));
         }
         Ok(())
     }
@@ -86,6 +83,7 @@ pub struct LibsvmFile {
     /// One count per partition, so that computing a partition again adds nothing.
     ignored: Arc<[AtomicU64]>,
     origin: Arc<Path>,
+    is_streamed: bool,
 }
 
 impl LibsvmFile {
@@ -124,6 +122,15 @@ impl LibsvmFile {
         &self.blocks
     }
 
+    /// The blocks, for work that takes several passes. A streamed file is parsed only once more.
+    #[track_caller]
+    pub(crate) fn blocks_for_many_passes(&self) -> Rdd<LabeledBlock> {
+        match self.is_streamed {
+            true => self.blocks.persist(StorageLevel::MemoryAndDisk),
+            false => self.blocks.clone(),
+        }
+    }
+
     /// The file, for error messages.
     pub(crate) fn origin(&self) -> &Path {
         &self.origin
@@ -138,98 +145,5 @@ impl fmt::Debug for LibsvmFile {
             .field("index_base", &self.index_base())
             .field("partitions", &self.blocks().num_partitions())
             .finish()
-    }
-}
-
-pub(super) fn read(context: &Context, path: &Path, options: &LibsvmOptions) -> Result<LibsvmFile> {
-    options.check()?;
-    let input = Input::open(path)?;
-    input.check_is_text()?;
-    let most = if options.streaming { 4 * TEXT_BYTES } else { 64 * TEXT_BYTES };
-    let partitions = super::partitions(context, options.streaming, input.end(), TEXT_BYTES, most);
-    let reader = Reader { input, partitions, options: *options };
-    match options.shape() {
-        Some(shape) if options.streaming => Ok(reader.stream(context, shape)),
-        _ => reader.load(context),
-    }
-}
-
-#[derive(Clone)]
-struct Reader {
-    input: Input,
-    partitions: usize,
-    options: LibsvmOptions,
-}
-
-impl Reader {
-    fn stream(self, context: &Context, shape: Shape) -> LibsvmFile {
-        let ignored: Arc<[_]> = (0..self.partitions).map(|_| AtomicU64::new(0)).collect();
-        let (origin, counts) = (self.input.path().into(), Arc::clone(&ignored));
-        let blocks = context.generate("read_libsvm", self.partitions, move |partition| {
-            let (counts, mut so_far) = (Arc::clone(&counts), 0);
-            Ok(self.clone().parse(partition).map(move |packed| {
-                let packed = packed?;
-                so_far += packed.ignored;
-                counts[partition].fetch_max(so_far, Relaxed);
-                Ok(packed.block)
-            }))
-        });
-        LibsvmFile { blocks, shape, ignored, origin }
-    }
-
-    fn load(self, context: &Context) -> Result<LibsvmFile> {
-        // As a job, so that the first fault in the file is the one reported, and stops the rest.
-        let reader = self.clone();
-        let parsed = context.generate("read_libsvm", self.partitions, move |partition| {
-            Ok([reader.clone().parse(partition).collect::<Result<Vec<_>>>()])
-        });
-        let parsed = parsed.collect()?;
-
-        let shapes = || parsed.iter().flatten().map(|packed| packed.shape);
-        let Some(base) = shapes().map(|shape| shape.base).min() else {
-            return Err(Error::file(self.input.path(), "the file has no rows"));
-        };
-        let widest = shapes().map(|shape| shape.width_from(base)).max().unwrap_or(0);
-        let shape = Shape { base, width: self.options.width.unwrap_or(widest) };
-
-        let refit = |partition: Vec<Packed>| {
-            let refitted = partition.into_iter().map(|packed| packed.refit(shape));
-            let (blocks, ignored): (Vec<_>, Vec<_>) =
-                refitted.map(|p| (p.block, p.ignored)).unzip();
-            (blocks, AtomicU64::new(ignored.iter().sum()))
-        };
-        let (blocks, ignored): (_, Vec<_>) =
-            context.install(|| parsed.into_par_iter().map(refit).unzip());
-        let blocks = context.hold("read_libsvm", blocks);
-        Ok(LibsvmFile { blocks, shape, ignored: ignored.into(), origin: self.input.path().into() })
-    }
-
-    /// The blocks of the lines that start in one partition's share of the bytes.
-    fn parse(self, partition: usize) -> impl Iterator<Item = Result<Packed>> {
-        let share = slice_bounds(self.input.end(), self.partitions, partition);
-        let len = share.end - share.start;
-        let blocks = (len / TEXT_BYTES).max(1) as usize;
-        let (mut text, mut rows) = (Vec::new(), Rows::default());
-        (0..blocks).filter_map(move |block| {
-            let Range { start, end } = slice_bounds(len, blocks, block);
-            let packed = self.block(share.start + start..share.start + end, &mut text, &mut rows);
-            packed.map_err(|fault| self.input.locate(fault)).transpose()
-        })
-    }
-
-    fn block(
-        &self,
-        share: Range<u64>,
-        text: &mut Vec<u8>,
-        rows: &mut Rows,
-    ) -> Result<Option<Packed>, Fault> {
-        let start = self.input.line_start(share.start)?;
-        if start >= share.end {
-            return Ok(None);
-        }
-        self.input.read(start..self.input.line_start(share.end)?, text)?;
-        rows.parse(text, start, self.options.index_base.unwrap_or(0))?;
-        let shape = self.options.shape().unwrap_or_else(|| rows.shape(self.options.index_base));
-        Ok((!rows.is_empty()).then(|| rows.pack(shape)))
     }
 }

@@ -30,32 +30,21 @@ pub(super) struct Packed {
 }
 
 impl Packed {
-    /// Repacks a block that lost no entries to another shape, whose base is no greater.
-    pub fn refit(self, shape: Shape) -> Self {
-        if shape == self.shape {
-            return self;
-        }
-        let LabeledBlock { rows, labels } = self.block;
-        match rows {
-            // The usual case in wide data, which needs no copy.
-            RowBlock::Sparse(old) if shape.base == self.shape.base && shape.width > old.cols() => {
-                let (starts, indices, values) = Arc::unwrap_or_clone(old).into_raw_storage();
+    /// The block as it would have been packed to `shape`, whose base is no greater, if that can be
+    /// had without the text. It can for sparse rows that lose nothing, as is usual in wide data.
+    pub fn widen(self, shape: Shape) -> Option<Self> {
+        match self.block {
+            _ if shape == self.shape => Some(self),
+            LabeledBlock { rows: RowBlock::Sparse(old), labels }
+                if shape.width >= self.shape.width_from(shape.base) =>
+            {
+                let (starts, mut indices, values) = Arc::unwrap_or_clone(old).into_raw_storage();
+                indices.iter_mut().for_each(|index| *index += self.shape.base - shape.base);
                 let wider = Csr::new((labels.len(), shape.width), starts, indices, values);
                 let block = LabeledBlock { rows: RowBlock::Sparse(Arc::new(wider)), labels };
-                Self { block, shape, ignored: 0 }
+                Some(Self { block, shape, ignored: 0 })
             }
-            rows => {
-                let mut unpacked = Rows { labels, ..Rows::default() };
-                for row in rows.rows() {
-                    let start = unpacked.indices.len();
-                    for (index, value) in row.nonzeros() {
-                        unpacked.indices.push(index as u32 + self.shape.base);
-                        unpacked.values.push(value);
-                    }
-                    unpacked.spans.push((start, unpacked.indices.len()));
-                }
-                unpacked.pack(shape)
-            }
+            _ => None,
         }
     }
 }

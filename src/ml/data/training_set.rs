@@ -65,7 +65,7 @@ impl TrainingSet {
 
     /// The rows of `table`, with `label` as the label and all other columns as features.
     pub fn from_table(table: &Table, label: impl Into<String>) -> Self {
-        Self::new(Source::Table { table: table.clone(), label: label.into() })
+        Self::new(Source::Table { table: table.for_many_passes(), label: label.into() })
     }
 
     /// The rows of an ndarray or sprs matrix, with one label each.
@@ -211,6 +211,6 @@ impl From<(&Table, &str)> for TrainingSet {
 
 impl From<&LibsvmFile> for TrainingSet {
     fn from(file: &LibsvmFile) -> Self {
-        Self::new(Source::Rows { blocks: file.blocks().clone(), file: Some(file.clone()) })
+        Self::new(Source::Rows { blocks: file.blocks_for_many_passes(), file: Some(file.clone()) })
     }
 }

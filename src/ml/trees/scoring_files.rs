@@ -64,8 +64,8 @@ impl ForestModel {
                     format!("a LIBSVM file has no column \"{name}\" to keep"),
                 ));
             }
-            let file = context
-                .read_libsvm_with(path, &self.schema.libsvm_options(path)?.streaming(true))?;
+            let file =
+                context.read_libsvm_with(path, &self.schema.libsvm_options(path)?.piecemeal())?;
             let lines = file.blocks().try_map_ref("predict", move |block| {
                 let mut unseen = UnseenCounts::default();
                 let outputs = model.outputs_of_rows(&threads, &block.rows, &mut unseen)?;
@@ -82,7 +82,7 @@ impl ForestModel {
         }
 
         // A kept column may also be a feature, and must not come out as a float would print.
-        let (mut options, is_text) = (options.clone().streaming(true), format == Format::Csv);
+        let (mut options, is_text) = (options.clone().piecemeal(), format == Format::Csv);
         if is_text {
             options.copies = keep.to_vec();
         } else {
