@@ -1,7 +1,6 @@
 //! Vectors, labelled points, and the blocks in which rows are stored.
 
 mod block;
-mod closeness;
 pub(crate) mod float;
 pub(crate) mod kernel;
 mod point;

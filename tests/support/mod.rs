@@ -23,6 +23,15 @@ pub fn parse<T: DeserializeOwned>(value: &Value) -> T {
     T::deserialize(value).unwrap()
 }
 
+/// Spark's recorded answers about vectors and LIBSVM whose names start with `prefix`.
+pub fn spark_vector_cases(prefix: &str) -> Vec<Value> {
+    let file: Value = serde_json::from_str(include_str!("../reference/vectors.json")).unwrap();
+    let mut cases: Vec<Value> = parse(&file["cases"]);
+    cases.retain(|case| case["name"].as_str().unwrap().starts_with(prefix));
+    assert!(!cases.is_empty());
+    cases
+}
+
 /// Property tests try the same cases on every run.
 pub fn seeded() -> Config {
     Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }

@@ -13,7 +13,7 @@ pub(super) use rows::resembles;
 
 use super::streaming::Streaming;
 use crate::engine::StorageLevel;
-use crate::linalg::{LabeledBlock, LabeledPoint, MAX_SIZE, Vector, VectorView};
+use crate::linalg::{LabeledBlock, LabeledPoint, MAX_SIZE, Vector};
 use crate::{Error, Rdd, Result};
 use rows::Shape;
 
@@ -107,12 +107,8 @@ impl LibsvmFile {
     #[track_caller]
     pub fn points(&self) -> Rdd<LabeledPoint> {
         self.blocks.flat_map(|LabeledBlock { rows, labels }| {
-            labels.into_iter().enumerate().map(move |(row, label)| match rows.row(row) {
-                VectorView::Dense(values) => LabeledPoint::new(label, Vector::dense(values)),
-                sparse => {
-                    let features = Vector::sparse(rows.width(), sparse.actives());
-                    LabeledPoint::new(label, features.expect("a block's rows are valid vectors"))
-                }
+            labels.into_iter().enumerate().map(move |(row, label)| {
+                LabeledPoint::new(label, Vector::from_view(rows.width(), rows.row(row)))
             })
         })
     }
