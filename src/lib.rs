@@ -13,8 +13,6 @@
 //! # Ok::<(), firesteel::Error>(())
 //! ```
 
-#![allow(dead_code, unused_imports)]
-
 mod cpu;
 pub mod engine;
 mod error;
@@ -32,7 +30,10 @@ pub use error::{Error, Result};
 pub mod prelude {
     pub use crate::engine::{Context, Partitioner, Rdd, StorageLevel};
     pub use crate::io::{LibsvmOptions, ReadFiles, ReadOptions, SaveText};
-    pub use crate::linalg::{LabeledPoint, Vector};
+    pub use crate::linalg::{
+        BlockMatrix, CoordinateMatrix, Correlation, IndexedRow, IndexedRowMatrix, LabeledPoint,
+        Matrix, MatrixBlock, MatrixEntry, RowMatrix, Vector,
+    };
     pub use crate::ml::{
         DecisionTreeClassifier, DecisionTreeRegressor, ForestModel, MaxFeatures,
         RandomForestClassifier, RandomForestRegressor, TrainingSet,

@@ -37,7 +37,7 @@ pub use storage::StorageLevel;
 
 pub(crate) use moments::Moments;
 pub(crate) use ops::{Items, slice_bounds};
-pub(crate) use pipeline::Batches;
+pub(crate) use pipeline::{Batches, with_stack};
 pub(crate) use settings::{MAX_PARTITIONS, check_count};
 pub(crate) use sketch::QuantileSketch;
 pub(crate) use storage::{check_fits, serialize_or_measure};

@@ -183,7 +183,7 @@ impl Drop for Pipeline {
 }
 
 /// A node that pulls from its parents must nest their pipelines in its own. The stack grows to suit.
-fn with_stack<R>(f: impl FnOnce() -> R) -> R {
+pub(crate) fn with_stack<R>(f: impl FnOnce() -> R) -> R {
     stacker::maybe_grow(256 << 10, 4 << 20, f)
 }
 

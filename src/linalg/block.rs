@@ -15,7 +15,7 @@ pub(crate) const BLOCK_BYTES: usize = 256 << 10;
 pub(crate) type Csr = CsMatI<f64, u32, usize>;
 
 /// Consecutive rows of a matrix. Cloning shares the storage.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) enum RowBlock {
     /// Row-major and contiguous. It may be a view of a larger array.
     Dense(ArcArray2<f64>),
@@ -30,6 +30,18 @@ pub(crate) struct LabeledBlock {
 }
 
 impl RowBlock {
+    /// How many rows make a block, if each stores `per_row` values.
+    pub(crate) fn height_for(per_row: usize) -> usize {
+        // Wide blocks are allowed to be larger, so that work done per column is still worth it.
+        let rows_in = |bytes: usize| bytes / (size_of::<f64>() * per_row.max(1));
+        rows_in(BLOCK_BYTES).max(rows_in(4 * BLOCK_BYTES).clamp(1, 256))
+    }
+
+    /// Whether `cells`, of which some are `stored`, take no more room dense than sparse.
+    pub(crate) fn suits_dense(cells: u64, stored: u64) -> bool {
+        cells <= stored.saturating_add(stored / 2)
+    }
+
     /// Packs rows of the given width, dense or sparse, whichever is smaller.
     pub(crate) fn pack<'a>(
         width: usize,
@@ -37,7 +49,7 @@ impl RowBlock {
     ) -> Self {
         let (height, stored) =
             rows.clone().fold((0, 0), |(n, k), row| (n + 1, k + row.actives().len()));
-        if height > 0 && 2 * height * width <= 3 * stored {
+        if height > 0 && Self::suits_dense((height * width) as u64, stored as u64) {
             let mut values = Vec::with_capacity(height * width);
             for row in rows {
                 if let VectorView::Dense(row) = row {
@@ -106,12 +118,17 @@ impl RowBlock {
         }
     }
 
+    /// The stored values, row after row.
+    pub(crate) fn values(&self) -> &[f64] {
+        match self {
+            Self::Dense(array) => array.as_slice().expect("dense blocks are row-major"),
+            Self::Sparse(matrix) => matrix.data(),
+        }
+    }
+
     /// The number of values that are stored.
     pub(crate) fn stored(&self) -> usize {
-        match self {
-            Self::Dense(array) => array.len(),
-            Self::Sparse(matrix) => matrix.nnz(),
-        }
+        self.values().len()
     }
 
     pub(crate) fn height(&self) -> usize {
@@ -134,11 +151,7 @@ impl RowBlock {
             Self::Dense(array) => {
                 VectorView::Dense(array.row(index).to_slice().expect("dense blocks are row-major"))
             }
-            Self::Sparse(matrix) => {
-                let range = matrix.indptr().outer_inds_sz(index);
-                let indices = &matrix.indices()[range.clone()];
-                VectorView::Sparse { indices, values: &matrix.data()[range] }
-            }
+            Self::Sparse(matrix) => VectorView::of_row(matrix, index),
         }
     }
 

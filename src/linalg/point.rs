@@ -8,8 +8,8 @@ use approx::{AbsDiffEq, RelativeEq};
 use serde::{Deserialize, Serialize};
 
 use super::Vector;
+use super::text::{Spelled, between, parse, unexpected};
 use super::vector::identity;
-use super::vector::text::{Spelled, between, parse, unexpected};
 use crate::{Error, Result};
 
 /// Features with the label that a model should predict for them.

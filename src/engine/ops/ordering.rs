@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use crate::Result;
 use crate::engine::pipeline::Batches;
-use crate::engine::shuffle::{compare, sort_blocks};
+use crate::engine::shuffle::{Writer, compare, sort_blocks};
 use crate::engine::{Partitioner, Portable, Rdd};
 
 impl<K: Portable + PartialOrd, V: Portable> Rdd<(K, V)> {
@@ -40,6 +40,26 @@ impl<K: Portable + PartialOrd, V: Portable> Rdd<(K, V)> {
         let pool = Arc::clone(self.context.pool());
         self.blocks_by(name, partitioner)
             .reduce_blocks(name, partitioner.erased(), move |blocks| sort_blocks(blocks, &pool))
+    }
+}
+
+impl<K: Portable + PartialOrd, V: Portable> Rdd<((usize, K), V)> {
+    /// Moves each pair to the partition that its key begins with, and sorts each partition by key.
+    #[track_caller]
+    pub(crate) fn sort_into_partitions(&self, name: &'static str, partitions: usize) -> Self {
+        let send = |_, mut batches: Batches<((usize, K), V)>, writer: &mut Writer<_>| {
+            batches.try_for_each(|batch| {
+                let batch = batch?;
+                let places = Vec::from_iter(batch.iter().map(|((place, _), _)| *place as u32));
+                writer.write(batch, &places)
+            })
+        };
+        let pool = Arc::clone(self.context.pool());
+        self.shuffle(name, partitions, Box::new(move || Ok(Box::new(send)))).reduce_blocks(
+            name,
+            None,
+            move |blocks| sort_blocks(blocks, &pool),
+        )
     }
 }
 

@@ -2,7 +2,7 @@
 
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Par};
-use ndarray::{Array2, ArrayView2, ArrayViewMut2};
+use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, CowArray, Ix2};
 use pulp::{Simd, WithSimd};
 
 use super::{as_faer, as_faer_mut};
@@ -71,4 +71,35 @@ pub(crate) fn product(a: ArrayView2<'_, f64>, b: ArrayView2<'_, f64>) -> Array2<
     let mut product = Array2::zeros((a.nrows(), b.ncols()));
     gemm(1.0, a, b, product.view_mut());
     product
+}
+
+/// The sum of two equally long vectors, in the storage of the first.
+pub(crate) fn sum_of(mut sum: Vec<f64>, other: Vec<f64>) -> Vec<f64> {
+    axpy(1.0, &other, &mut sum);
+    sum
+}
+
+/// Copies between any two layouts, in tiles that fit the cache if one is the other's transpose.
+pub(crate) fn copy(from: ArrayView2<'_, f64>, mut to: ArrayViewMut2<'_, f64>) {
+    const TILE: usize = 64;
+    let runs_along_rows = |strides: &[isize]| strides[1].abs() <= strides[0].abs();
+    if runs_along_rows(from.strides()) == runs_along_rows(to.strides()) {
+        return to.assign(&from);
+    }
+    let bands = from.axis_chunks_iter(Axis(0), TILE).zip(to.axis_chunks_iter_mut(Axis(0), TILE));
+    for (from, mut to) in bands {
+        let tiles =
+            from.axis_chunks_iter(Axis(1), TILE).zip(to.axis_chunks_iter_mut(Axis(1), TILE));
+        tiles.for_each(|(from, to)| as_faer_mut(to).copy_from(as_faer(from)));
+    }
+}
+
+/// The same values, row-major and contiguous. They are copied only if they are not that already.
+pub(crate) fn row_major(array: ArrayView2<'_, f64>) -> CowArray<'_, f64, Ix2> {
+    if array.is_standard_layout() {
+        return array.into();
+    }
+    let mut rows = Array2::zeros(array.dim());
+    copy(array, rows.view_mut());
+    rows.into()
 }

@@ -1,7 +1,7 @@
 //! Arithmetic between a row, dense or sparse, and dense values of the same size.
 
 use super::dense;
-use crate::linalg::VectorView;
+use crate::linalg::{RowBlock, VectorView};
 
 impl VectorView<'_> {
     #[inline(always)]
@@ -26,5 +26,20 @@ impl VectorView<'_> {
                 }
             }
         }
+    }
+}
+
+impl RowBlock {
+    /// Adds each row to `sum`, times the `weight` of its product with `x`. Returns the total weight.
+    #[inline]
+    pub(crate) fn add_normal_product(
+        &self,
+        x: &[f64],
+        weight: impl Fn(f64) -> f64,
+        sum: &mut [f64],
+    ) -> f64 {
+        let weights = Vec::from_iter(self.rows().map(|row| weight(row.dot(x))));
+        self.rows().zip(&weights).for_each(|(row, &weight)| row.add_scaled_to(weight, sum));
+        weights.iter().sum()
     }
 }

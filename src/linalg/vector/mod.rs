@@ -4,7 +4,9 @@ mod arithmetic;
 mod compare;
 mod convert;
 mod operators;
-pub(super) mod text;
+mod text;
+
+use std::borrow::Cow;
 
 use ndarray::Array1;
 use rayon::iter::Either;
@@ -13,6 +15,7 @@ use sprs::CsVecI;
 
 pub(super) use compare::identity;
 
+use super::Csr;
 use crate::{Error, Result};
 
 /// The largest size of a sparse vector, whose indices take 32 bits.
@@ -135,11 +138,7 @@ impl Vector {
 
     /// A copy of all values, zeros included.
     pub fn to_vec(&self) -> Vec<f64> {
-        self.as_slice().map(Vec::from).unwrap_or_else(|| {
-            let mut values = vec![0.0; self.size()];
-            self.actives().for_each(|(index, value)| values[index] = value);
-            values
-        })
+        self.view().to_dense(self.size()).into_owned()
     }
 
     /// [`to_vec`](Self::to_vec), as an array.
@@ -189,6 +188,22 @@ impl Vector {
 }
 
 impl<'a> VectorView<'a> {
+    #[inline(always)]
+    pub(crate) fn of_row(matrix: &'a Csr, row: usize) -> Self {
+        let stored = matrix.indptr().outer_inds_sz(row);
+        Self::Sparse { indices: &matrix.indices()[stored.clone()], values: &matrix.data()[stored] }
+    }
+
+    /// All `size` values, zeros included.
+    pub(crate) fn to_dense(self, size: usize) -> Cow<'a, [f64]> {
+        if let Self::Dense(values) = self {
+            return values.into();
+        }
+        let mut values = vec![0.0; size];
+        self.actives().for_each(|(index, value)| values[index] = value);
+        values.into()
+    }
+
     #[inline]
     pub(crate) fn get(self, index: usize) -> f64 {
         match self {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use ndarray::{ArcArray2, Array2, ArrayBase, ArrayView2, Axis, Data, Ix2};
 use sprs::{CsMatI, CsMatViewI, SpIndex};
 
-use crate::linalg::{BLOCK_BYTES, Csr, MAX_SIZE, RowBlock};
+use crate::linalg::{Csr, MAX_SIZE, RowBlock};
 use crate::{Error, Result};
 
 /// A matrix with one row per example, in which NaN marks a missing value.
@@ -50,9 +50,7 @@ impl FeatureMatrix<'_> {
             Storage::Borrowed(array) => array.ncols(),
             Storage::Sparse { starts, values, .. } => values.len() / starts.len(),
         };
-        // Wide blocks are allowed to be larger, so that work done per column is still worth it.
-        let rows_in = |bytes: usize| bytes / (size_of::<f64>() * per_row.max(1));
-        rows_in(BLOCK_BYTES).max(rows_in(4 * BLOCK_BYTES).clamp(1, 256))
+        RowBlock::height_for(per_row)
     }
 
     pub(crate) fn block(&self, rows: Range<usize>) -> RowBlock {

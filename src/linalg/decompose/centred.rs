@@ -1,0 +1,81 @@
+//! A matrix less a row of means, without making sparse rows dense.
+
+use ndarray::{ArrayView2, aview1};
+
+use crate::Result;
+use crate::linalg::distributed::{Rows, Strip};
+use crate::linalg::kernel::dense::{axpy, dot, sum_of};
+use crate::linalg::{Matrix, RowBlock};
+
+/// Stands for `rows − offset`.
+///
+/// Subtracting a mean after a product would cancel digits if it is large, so that part of the means
+/// is already out of the rows. See [`shift_for`](crate::linalg::stats::shift_for).
+pub(super) struct Centred {
+    pub rows: Rows,
+    /// Empty if nothing is subtracted.
+    offset: Vec<f64>,
+}
+
+impl Centred {
+    pub fn as_it_is(rows: &Rows) -> Self {
+        Self { rows: rows.clone(), offset: Vec::new() }
+    }
+
+    pub fn new(rows: &Rows, mean: &[f64], shift: &[f64]) -> Result<Self> {
+        let offset = mean.iter().zip(shift).map(|(mean, shift)| mean - shift).collect();
+        if shift.iter().all(|&shift| shift == 0.0) {
+            return Ok(Self { rows: rows.clone(), offset });
+        }
+        let shift = shift.to_vec();
+        let shifted = move |strip: &Strip| Ok(strip.block.shifted(&shift));
+        Ok(Self {
+            rows: rows.without_gaps()?.map("shift", (rows.width, rows.fill), shifted),
+            offset,
+        })
+    }
+
+    /// The product with `right`, in the same form.
+    pub fn multiply(&self, right: ArrayView2<'_, f64>) -> Result<Self> {
+        let offset = match self.offset.is_empty() {
+            true => Vec::new(),
+            false => right
+                .columns()
+                .into_iter()
+                .map(|column| column.dot(&aview1(&self.offset)))
+                .collect(),
+        };
+        Ok(Self { rows: self.rows.multiply(&Matrix::from(right))?, offset })
+    }
+
+    pub fn triangle(&self, what: &str) -> Result<ndarray::Array2<f64>> {
+        self.rows.triangle(what, &self.offset)
+    }
+
+    /// The rows themselves, which are dense.
+    pub fn into_rows(self) -> Result<Rows> {
+        let Self { rows, offset } = self;
+        let subtract = move |strip: &Strip| {
+            let array = Matrix::from(strip.block.clone()).to_array()?;
+            Ok(RowBlock::Dense((array - aview1(&offset)).into_shared()))
+        };
+        Ok(rows.without_gaps()?.map("centre", rows.dense_with(rows.width), subtract))
+    }
+
+    /// `scale² · AᵀA·x`, in one pass that uses each row twice while it is in the cache.
+    pub fn normal_product(&self, scale: f64, x: &[f64]) -> Result<Vec<f64>> {
+        let width = self.rows.width;
+        let at_offset = if self.offset.is_empty() { 0.0 } else { dot(&self.offset, x) };
+        let weight = |value: f64| (value - at_offset) * scale * scale;
+        // The last value is the sum of the weights.
+        let add = |sum: &mut Vec<f64>, strip: &Strip| {
+            let (sum, total) = sum.split_at_mut(width);
+            total[0] += strip.block.add_normal_product(x, weight, sum);
+        };
+        let (mut sum, missing) =
+            self.rows.fold("lanczos step", width, || vec![0.0; width + 1], add, sum_of)?;
+        let total = sum.pop().expect("it has the total") + missing as f64 * weight(0.0);
+        axpy(-total, &self.offset, &mut sum);
+        Ok(sum)
+    }
+}
