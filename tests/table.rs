@@ -11,8 +11,9 @@ use firesteel::prelude::*;
 use firesteel::table::arrow_array::cast::AsArray;
 use firesteel::table::arrow_array::types::Int64Type;
 use firesteel::table::arrow_array::*;
-use support::assert_error;
+use proptest::prelude::*;
 use support::files::{TempFile, partitioned, render, rows_of};
+use support::{assert_error, seeded};
 
 fn batch<const N: usize>(columns: [(&str, ArrayRef); N]) -> RecordBatch {
     RecordBatch::try_from_iter(columns).unwrap()
@@ -91,11 +92,79 @@ fn a_description_is_an_aligned_table() {
     let expected = "\
 3 rows, 3 columns
 
-column  kind     count  missing  min  max  mean      std  distinct  most frequent
-mass    number       2        1  1.5   10  5.75  6.01041
-name    text         2        1                                  2  x
-ok      boolean      3        0                                  2  true";
+column  kind     count  missing  mean      std  min    25%  median    75%  max  distinct  most frequent
+mass    number       2        1  5.75  6.01041  1.5  3.625    5.75  7.875   10
+name    text         2        1                                                        2  x
+ok      boolean      3        0                                                        2  true";
     assert_eq!(partitioned(2).read_csv(file).unwrap().describe().unwrap().to_string(), expected);
+}
+
+fn table_of(columns: &[Vec<f64>], partitions: usize) -> Table {
+    let array = |values: &Vec<f64>| Arc::new(Float64Array::from(values.clone())) as ArrayRef;
+    let columns = columns.iter().enumerate().map(|(i, values)| (i.to_string(), array(values)));
+    let batch = RecordBatch::try_from_iter(columns).unwrap();
+    Table::from_batches(&partitioned(partitions), vec![batch]).unwrap()
+}
+
+#[test]
+fn quartiles_of_a_long_column_are_exact() {
+    let scattered = || (0..100_002_u64).map(|i| (i * 7919 % 100_003) as f64);
+    let columns = [
+        Vec::from_iter(scattered().map(f64::sqrt)),
+        Vec::from_iter(scattered().map(|x| (x / 30.0).floor())),
+        Vec::from_iter(scattered().map(|x| if x % 3.0 == 0.0 { f64::NAN } else { x.max(4e4) })),
+    ];
+    for partitions in [1, 9] {
+        let description = table_of(&columns, partitions).describe().unwrap();
+        for (summary, mut sorted) in description.columns.iter().zip(columns.clone()) {
+            sorted.retain(|x| !x.is_nan());
+            sorted.sort_by(f64::total_cmp);
+            let expected = [0.25, 0.5, 0.75].map(|p| {
+                let at = p * (sorted.len() - 1) as f64;
+                let (a, b) = (sorted[at as usize], sorted[at as usize + 1]);
+                Some(a + at.fract() * (b - a))
+            });
+            assert_eq!([summary.lower_quartile, summary.median, summary.upper_quartile], expected);
+        }
+    }
+}
+
+#[test]
+fn a_table_without_numbers_or_rows_has_no_correlations() {
+    let read = |text| partitioned(2).read_csv(TempFile::new("a.csv", text)).unwrap();
+    assert!(read("name\nx\ny\n").correlations().unwrap().columns.is_empty());
+    assert!(read("a,b\n").correlations().unwrap().matrix.iter().all(|r| r.is_nan()));
+}
+
+/// Pearson's r of whole numbers, over the rows that have both, from exact sums.
+fn exact_correlation(a: &[f64], b: &[f64]) -> f64 {
+    let both = a.iter().zip(b).filter(|(a, b)| a.is_finite() && b.is_finite());
+    let both = Vec::from_iter(both.map(|(&a, &b)| [a as i128, b as i128]));
+    let sum = |at: usize| both.iter().map(|row| row[at]).sum::<i128>();
+    let spread = |i: usize, j: usize| {
+        let products: i128 = both.iter().map(|row| row[i] * row[j]).sum();
+        (both.len() as i128 * products - sum(i) * sum(j)) as f64
+    };
+    spread(0, 1) / (spread(0, 0) * spread(1, 1)).sqrt()
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn correlations_are_pairwise_and_keep_their_digits(
+        rows in prop::collection::vec(prop::array::uniform4(prop_oneof![
+            9 => (0..4).prop_map(f64::from), 4 => Just(f64::NAN), 1 => Just(-1e9),
+        ]), 1..20),
+        partitions in 1..5_usize,
+    ) {
+        let columns = [0, 1, 2, 3].map(|j| Vec::from_iter(rows.iter().map(|row| 1e9 + row[j])));
+        let found = table_of(&columns, partitions).correlations().unwrap();
+        for ((i, j), r) in found.matrix.indexed_iter() {
+            let exact = exact_correlation(&columns[i], &columns[j]);
+            prop_assert!((r - exact).abs() < 1e-11 || r.is_nan() && exact.is_nan(), "{r} {exact}");
+        }
+    }
 }
 
 #[test]

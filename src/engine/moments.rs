@@ -54,7 +54,7 @@ impl Moments {
         }
         let count = self.count + other.count;
         let share = other.count as f64 / count as f64;
-        let shift = (other.origin - self.origin) + (other.mean - self.mean);
+        let shift = self.distance_to(&other);
         let (origin, mean) = if shift.is_finite() {
             (self.origin, self.mean + shift * share)
         } else {
@@ -68,6 +68,11 @@ impl Moments {
             mean,
             squares: self.squares + other.squares + shift * shift * self.count as f64 * share,
         }
+    }
+
+    /// How far the mean of `other` lies above this one.
+    pub(crate) fn distance_to(&self, other: &Self) -> f64 {
+        (other.origin - self.origin) + (other.mean - self.mean)
     }
 
     /// The mean itself.

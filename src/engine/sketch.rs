@@ -61,7 +61,6 @@ impl QuantileSketch {
         }
     }
 
-    #[cfg_attr(not(test), allow(dead_code))]
     pub(crate) fn extend(&mut self, values: &[f64]) {
         values.iter().for_each(|&value| self.add(value));
     }
@@ -82,9 +81,8 @@ impl QuantileSketch {
 
     /// For each p, the number of rank ⌈p·n⌉, or the least for 0. NaN if there are no numbers.
     pub(crate) fn quantiles(&self, probabilities: &[f64]) -> Vec<f64> {
-        let mut whole = self.clone();
-        whole.compact();
-        let (marks, count) = (&whole.marks, count(&whole.marks));
+        let marks = self.all_marks();
+        let count = count(&marks);
         let quantile = |probability: &f64| {
             let rank = ((probability * count as f64).ceil() as u64).min(count).max(1);
             let short = |mark: &Mark| rank.saturating_sub(mark.through);
@@ -95,6 +93,22 @@ impl QuantileSketch {
             nearest.map_or(f64::NAN, |mark| value(mark.key))
         };
         probabilities.iter().map(quantile).collect()
+    }
+
+    /// For each rank, from 1 to the count, two numbers that the number of that rank lies between.
+    pub(crate) fn bounds<const N: usize>(&self, ranks: [u64; N]) -> [[f64; 2]; N] {
+        let marks = self.all_marks();
+        ranks.map(|rank| {
+            let lower = marks.partition_point(|mark| mark.below < rank) - 1;
+            let upper = marks.partition_point(|mark| mark.through < rank);
+            [lower, upper].map(|at| value(marks[at].key))
+        })
+    }
+
+    fn all_marks(&self) -> Vec<Mark> {
+        let mut whole = self.clone();
+        whole.compact();
+        whole.marks
     }
 
     /// Turns the pending numbers into marks. Worth doing before a sketch is put aside.

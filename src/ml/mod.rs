@@ -1,5 +1,6 @@
 //! Training sets, models and metrics.
 
+mod analysis;
 mod data;
 mod evaluation;
 pub mod metrics;
@@ -7,6 +8,7 @@ mod model_file;
 mod predictions;
 mod trees;
 
+pub use analysis::Correlations;
 pub use data::{FeatureMatrix, Task, TrainingSet, Unseen};
 pub use evaluation::{Evaluation, Metrics};
 pub use predictions::{Predictions, Written};

@@ -21,6 +21,7 @@ pub use describe::{ColumnSummary, Description};
 pub use kind::ColumnKind;
 
 pub(crate) use batch::{TableBatch, arrow_error};
+pub(crate) use describe::display::one_line;
 pub(crate) use names::ColumnNames;
 
 use crate::engine::{StorageLevel, slice_bounds};
