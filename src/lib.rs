@@ -29,13 +29,13 @@ pub use error::{Error, Result};
 /// The names that most programs need: `use firesteel::prelude::*;`.
 pub mod prelude {
     pub use crate::engine::{Context, Partitioner, Rdd, StorageLevel};
-    pub use crate::io::{LibsvmOptions, ReadFiles, ReadOptions, SaveText};
+    pub use crate::io::{LibsvmOptions, ReadFiles, ReadOptions, SaveLibsvm, SaveMatrix, SaveText};
     pub use crate::linalg::{
         BlockMatrix, CoordinateMatrix, Correlation, IndexedRow, IndexedRowMatrix, LabeledPoint,
         Matrix, MatrixBlock, MatrixEntry, RowMatrix, Vector,
     };
     pub use crate::ml::{
-        DecisionTreeClassifier, DecisionTreeRegressor, ForestModel, MaxFeatures,
+        DataMatrix, DecisionTreeClassifier, DecisionTreeRegressor, ForestModel, MaxFeatures,
         RandomForestClassifier, RandomForestRegressor, TrainingSet,
     };
     pub use crate::table::Table;

@@ -1,6 +1,7 @@
 //! The entry point: threads, settings and listeners.
 
 use std::fmt;
+use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
@@ -108,6 +109,11 @@ impl Context {
     /// Runs `work` where rayon's parallel iterators use this context's threads.
     pub(crate) fn install<R: Send>(&self, work: impl FnOnce() -> R + Send) -> R {
         self.0.threads.install(work)
+    }
+
+    /// Where scratch files go.
+    pub(crate) fn scratch_folder(&self) -> &Path {
+        self.pool().scratch()
     }
 
     pub(super) fn pool(&self) -> &Arc<Pool> {

@@ -1,8 +1,11 @@
-//! Recognizes compressed files, and unpacks them as a stream.
+//! Recognizes compressed files, unpacks them as a stream, and packs output.
 
-use std::io::{self, BufReader, Read};
+use std::borrow::Cow;
+use std::io::{self, BufReader, Read, Write};
+use std::path::Path;
 
 use flate2::bufread::MultiGzDecoder;
+use flate2::write::GzEncoder;
 
 use super::BUFFER_BYTES;
 
@@ -21,6 +24,21 @@ impl Compression {
             [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Some(Self::Zstd),
             _ => None,
         }
+    }
+
+    /// A part of the file at `path`, compressed if its name says so. Each part is a whole member or
+    /// frame, so they can be packed in parallel.
+    pub fn pack_for<'a>(path: &Path, text: &'a [u8]) -> io::Result<Cow<'a, [u8]>> {
+        let ends_in = |end| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(end));
+        Ok(if ends_in("gz") {
+            let mut encoder = GzEncoder::new(Vec::new(), flate2::Compression::default());
+            encoder.write_all(text)?;
+            encoder.finish()?.into()
+        } else if ends_in("zst") {
+            zstd::bulk::compress(text, 0)?.into()
+        } else {
+            text.into()
+        })
     }
 
     /// The contents of all members or frames of `packed`. Reading fails if the last is cut short.

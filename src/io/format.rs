@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::input::Input;
-use super::libsvm;
+use super::{libsvm, matrix_market};
 use crate::Result;
 
 /// How a file stores its data.
@@ -16,6 +16,8 @@ pub enum Format {
     Parquet,
     /// Text whose lines are `label index:value index:value ...`.
     Libsvm,
+    /// The Matrix Market exchange format.
+    MatrixMarket,
 }
 
 impl Format {
@@ -30,12 +32,13 @@ impl Format {
         Self::from_extension(input.path()).map_or_else(|| Self::from_contents(input), Ok)
     }
 
-    fn from_extension(path: &Path) -> Option<Self> {
+    pub(crate) fn from_extension(path: &Path) -> Option<Self> {
         let name = path.file_name()?.to_string_lossy().to_lowercase();
         match name.trim_end_matches(".gz").trim_end_matches(".zst").rsplit_once('.')?.1 {
             "csv" | "tsv" | "psv" => Some(Self::Csv),
             "parquet" | "pq" => Some(Self::Parquet),
             "libsvm" | "svm" | "svmlight" => Some(Self::Libsvm),
+            "mtx" | "mm" => Some(Self::MatrixMarket),
             _ => None,
         }
     }
@@ -45,6 +48,8 @@ impl Format {
         // A Parquet file goes on in binary, unlike a CSV file whose first column is PAR1.
         Ok(if head.starts_with(b"PAR1") && head.contains(&0) {
             Self::Parquet
+        } else if matrix_market::resembles(&head) {
+            Self::MatrixMarket
         } else if libsvm::resembles(&head) {
             Self::Libsvm
         } else {

@@ -2,21 +2,26 @@
 //!
 //! [`ReadFiles`] adds the readers to [`Context`]. Each opens an `input`, which gives positional
 //! reads of plain bytes whatever the file's compression or encoding, and parses stretches of it in
-//! parallel. [`SaveText`] adds saving to [`Rdd`]. The formats are set out in `docs/files.md`.
+//! parallel. [`SaveText`], [`SaveLibsvm`] and [`SaveMatrix`] add the writers. The formats are set
+//! out in `docs/files.md`.
 
 mod atomic;
 mod compression;
 mod csv;
+mod digits;
 mod draft;
 mod format;
 mod input;
 mod libsvm;
+mod matrix_market;
 mod options;
 #[cfg(feature = "parquet")]
 mod parquet;
 mod paths;
+pub(crate) mod spool;
 mod streaming;
 mod stretches;
+mod tabulate;
 mod text;
 mod transcode;
 
@@ -24,11 +29,13 @@ use std::path::Path;
 
 pub use atomic::write_atomically;
 pub use format::Format;
-pub use libsvm::{LibsvmFile, LibsvmOptions};
+pub use libsvm::{LibsvmFile, LibsvmOptions, SaveLibsvm};
+pub use matrix_market::{MatrixMarketFile, SaveMatrix};
 pub use options::ReadOptions;
-
-pub(crate) use csv::{DECIMAL_COMMA, is_missing_marker};
 pub use text::SaveText;
+
+pub(crate) use csv::{DECIMAL_COMMA, inert_csv_field, is_missing_marker};
+pub(crate) use matrix_market::save_as_array;
 
 use crate::table::Table;
 use crate::{Context, Error, Rdd, Result};
@@ -94,6 +101,19 @@ pub trait ReadFiles: sealed::Sealed {
         options: &LibsvmOptions,
     ) -> Result<LibsvmFile>;
 
+    /// Reads and checks a Matrix Market file of real or whole numbers, or of a pattern.
+    fn read_matrix_market(&self, path: impl AsRef<Path>) -> Result<MatrixMarketFile> {
+        self.read_matrix_market_with(path, &ReadOptions::new())
+    }
+
+    /// Like [`read_matrix_market`](Self::read_matrix_market). Of the options, only
+    /// [`streaming`](ReadOptions::streaming) applies.
+    fn read_matrix_market_with(
+        &self,
+        path: impl AsRef<Path>,
+        options: &ReadOptions,
+    ) -> Result<MatrixMarketFile>;
+
     /// The lines of a file, of a folder's files or of those that a glob matches, without their
     /// endings. The files are listed now, in sorted order, and read by each action.
     ///
@@ -156,6 +176,14 @@ impl ReadFiles for Context {
         libsvm::read(self, Input::open(path.as_ref())?, options)
     }
 
+    fn read_matrix_market_with(
+        &self,
+        path: impl AsRef<Path>,
+        options: &ReadOptions,
+    ) -> Result<MatrixMarketFile> {
+        matrix_market::read(self, Input::open(path.as_ref())?, options.streaming)
+    }
+
     fn text_file(&self, path: impl AsRef<Path>) -> Result<Rdd<String>> {
         text::read_lines(self, path.as_ref(), None)
     }
@@ -172,6 +200,7 @@ impl ReadFiles for Context {
 fn not_a_table(input: &Input, format: Format) -> Error {
     let message = match format {
         Format::Libsvm => "a LIBSVM file holds labelled vectors, not a table of named columns",
+        Format::MatrixMarket => "a Matrix Market file holds a matrix, not a table of named columns",
         _ => "reading Parquet needs firesteel's `parquet` feature",
     };
     Error::file(input.path(), message)

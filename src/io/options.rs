@@ -1,9 +1,11 @@
 //! The settings of the table readers.
 
+use std::path::Path;
+
 use super::streaming::Streaming;
-use super::{Format, Input};
-use crate::table::{ColumnKind, ColumnNames};
-use crate::{Error, Result};
+use super::{Format, Input, ReadFiles};
+use crate::table::{ColumnKind, ColumnNames, Table};
+use crate::{Context, Error, Result};
 
 /// Which columns of a file to read, and how. The defaults suit nearly every file.
 ///
@@ -113,6 +115,45 @@ impl ReadOptions {
     pub fn header(mut self, header: bool) -> Self {
         self.header = Some(header);
         self
+    }
+
+    /// Whether only columns that were named are read.
+    pub(crate) fn chooses_columns(&self) -> bool {
+        self.columns.is_some()
+    }
+
+    pub(crate) fn names_columns(&self) -> bool {
+        self.chooses_columns() || !self.ignored.is_empty() || !self.requests.is_empty()
+    }
+
+    /// The chosen columns of a table and, in the same batches, any columns to `keep` as they are
+    /// written. A kept column is among the chosen ones only if it was chosen by name.
+    pub(crate) fn read_keeping(
+        &self,
+        context: &Context,
+        path: &Path,
+        keep: &[String],
+    ) -> Result<(Table, Option<Table>)> {
+        if keep.is_empty() {
+            return Ok((context.read_table_with(path, self)?, None));
+        }
+        let names = ColumnNames::new(context.read_column_names(path, self)?)?;
+        let all = names.as_slice();
+        let chosen = if self.chooses_columns() { self.clone() } else { self.clone().ignore(keep) };
+        let positions = chosen.choose(&names).map_err(|error| error.in_file(Some(path)))?;
+        let features = Vec::from_iter(positions.into_iter().map(|(at, _)| &all[at]));
+        let mut options = Self { columns: None, ignored: Vec::new(), ..chosen }.columns(&features);
+        if self.format_at(path)? != Format::Csv {
+            let table = context.read_table_with(path, &options.columns(keep))?;
+            return Ok((table.select(features)?, Some(table.select(keep)?)));
+        }
+        options.copies = keep.to_vec();
+        let table = context.read_table_with(path, &options)?;
+        Ok((table.select(&features)?, Some(table.select(&table.column_names()[features.len()..])?)))
+    }
+
+    pub(crate) fn format_at(&self, path: &Path) -> Result<Format> {
+        self.format.map_or_else(|| Format::of(path), Ok)
     }
 
     pub(super) fn format_of(&self, input: &Input) -> Result<Format> {

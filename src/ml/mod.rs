@@ -8,7 +8,7 @@ mod model_file;
 mod predictions;
 mod trees;
 
-pub use analysis::Correlations;
+pub use analysis::{Correlations, DataMatrix};
 pub use data::{FeatureMatrix, Task, TrainingSet, Unseen};
 pub use evaluation::{Evaluation, Metrics};
 pub use predictions::{Predictions, Written};

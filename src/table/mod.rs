@@ -133,6 +133,17 @@ impl Table {
         self.schema.fields().iter().map(|field| field.name().as_str()).collect()
     }
 
+    /// The names of the columns of numbers or booleans, in order.
+    pub fn numeric_columns(&self) -> Vec<&str> {
+        let numeric = self.schema.fields().iter().filter(|field| {
+            matches!(
+                ColumnKind::of(field.data_type()),
+                Some(ColumnKind::Number | ColumnKind::Boolean)
+            )
+        });
+        numeric.map(|field| field.name().as_str()).collect()
+    }
+
     /// The number of partitions.
     pub fn num_partitions(&self) -> usize {
         self.batches.num_partitions()

@@ -4,7 +4,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use firesteel::io::ReadOptions;
 use firesteel::ml::Unseen;
 
-use crate::{describe, evaluate, inspect, predict, train};
+use crate::{decompose, describe, evaluate, inspect, predict, train};
 
 /// Trains random forests from CSV, Parquet and LIBSVM files, and scores files with them.
 #[derive(Parser)]
@@ -29,8 +29,12 @@ pub enum Command {
     Evaluate(evaluate::Options),
     /// Show what a model holds
     Inspect(inspect::Options),
-    /// Summarize the columns of a table
+    /// Summarize the columns of a table or a matrix
     Describe(describe::Options),
+    /// Find the largest singular values and vectors of a file's numbers
+    Svd(decompose::SvdOptions),
+    /// Find the principal components of a file's numbers
+    Pca(decompose::PcaOptions),
 }
 
 #[derive(Args)]

@@ -1,6 +1,7 @@
 //! The `firesteel` command: arguments and printing. The work is all the library's.
 
 mod args;
+mod decompose;
 mod describe;
 mod evaluate;
 mod failure;
@@ -30,6 +31,8 @@ fn run(cli: Cli) -> Result<(), Failure> {
         Command::Evaluate(args) => evaluate::run(&mut session, args),
         Command::Inspect(args) => inspect::run(&mut session, args),
         Command::Describe(args) => describe::run(&mut session, args),
+        Command::Svd(args) => decompose::svd(&mut session, args),
+        Command::Pca(args) => decompose::pca(&mut session, args),
     }?;
     session.print(report)
 }

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 use std::sync::OnceLock;
 
+use crate::engine::Items;
 use crate::engine::batch::{Batch, next_batch};
 use crate::engine::lineage::{Compute, Node};
 use crate::engine::pipeline::{Batches, Inputs, Source};
@@ -190,6 +191,24 @@ impl<T: Data> Rdd<T> {
         self.zip_as("zip_partitions", other, f)
     }
 
+    /// [`stream`](Self::stream), for each pair of partitions of two collections.
+    #[track_caller]
+    pub(crate) fn stream_with<U: Data, R: Data, I>(
+        &self,
+        name: &'static str,
+        other: &Rdd<U>,
+        f: impl Fn(Items<T>, Items<U>) -> I + Send + Sync + 'static,
+    ) -> Rdd<R>
+    where
+        I: Iterator<Item = Result<R>> + 'static,
+    {
+        let open = Compute::open(move |inputs, partition| -> Result<Source> {
+            let results = f(inputs.open(0, partition)?.items(), inputs.open(1, partition)?.items());
+            Ok(Box::new(results.map(|item| Ok(Batch::Owned(vec![item?]).erase()))))
+        });
+        self.side_by_side(name, other, open)
+    }
+
     #[track_caller]
     fn zip_as<U: Data, I>(
         &self,
@@ -200,6 +219,20 @@ impl<T: Data> Rdd<T> {
     where
         I: IntoIterator<Item: Data, IntoIter: 'static>,
     {
+        let open = move |inputs: Inputs, partition| {
+            let items = f(inputs.iter(0, partition)?, inputs.iter(1, partition)?);
+            inputs.output(items)
+        };
+        self.side_by_side(name, other, Compute::open(open))
+    }
+
+    #[track_caller]
+    fn side_by_side<U: Data, R>(
+        &self,
+        name: &'static str,
+        other: &Rdd<U>,
+        compute: Compute,
+    ) -> Rdd<R> {
         let (left, right) = (self.num_partitions(), other.num_partitions());
         if left != right {
             let message = format!(
@@ -207,11 +240,7 @@ impl<T: Data> Rdd<T> {
             );
             return self.context.failing(name, move || Error::data(&message));
         }
-        let open = move |inputs: Inputs, partition| {
-            let items = f(inputs.iter(0, partition)?, inputs.iter(1, partition)?);
-            inputs.output(items)
-        };
-        self.with_other(name, other, left, Compute::open(open))
+        self.with_other(name, other, left, compute)
     }
 
     #[track_caller]

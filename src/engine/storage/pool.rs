@@ -55,7 +55,7 @@ impl Pool {
         self.used.load(Relaxed)
     }
 
-    pub(super) fn scratch(&self) -> &Path {
+    pub fn scratch(&self) -> &Path {
         &self.scratch
     }
 

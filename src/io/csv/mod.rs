@@ -15,6 +15,7 @@ mod sample;
 mod scan;
 mod tally;
 mod value;
+mod write;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -24,6 +25,8 @@ use arrow_array::types::{Float64Type, Int64Type};
 use arrow_array::{ArrayRef, RecordBatch};
 use arrow_schema::{Field, Schema, SchemaRef};
 use rayon::prelude::*;
+
+pub(crate) use write::inert_csv_field;
 
 use super::ReadOptions;
 use super::input::{Fault, Input};

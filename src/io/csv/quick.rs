@@ -7,8 +7,7 @@ use std::hint::select_unpredictable;
 
 use super::number::plain_float;
 use super::records::Field;
-
-const EACH_BYTE: u64 = 0x0101_0101_0101_0101;
+use crate::io::digits::Digits;
 
 const POWERS_OF_TEN: [i64; 9] =
     [1, 10, 100, 1_000, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000];
@@ -59,31 +58,6 @@ fn unsigned(Field { onward, len }: Field<'_>) -> Option<(bool, &[u8], usize)> {
     let is_negative = onward[0] == b'-';
     let skipped = usize::from(is_negative | (onward[0] == b' '));
     Some((is_negative, &onward[skipped..], len.checked_sub(skipped)?))
-}
-
-/// The digits that a text starts with, up to eight.
-struct Digits {
-    /// One digit's value in each byte, the first in the lowest. The bytes after them are arbitrary.
-    word: u64,
-    len: usize,
-}
-
-impl Digits {
-    #[inline]
-    fn at(text: &[u8]) -> Option<Self> {
-        let word = u64::from_le_bytes(*text.first_chunk()?) ^ (0x30 * EACH_BYTE);
-        let above_nine = (word.wrapping_add(0x76 * EACH_BYTE) | word) & (0x80 * EACH_BYTE);
-        Some(Self { word, len: above_nine.trailing_zeros() as usize / 8 })
-    }
-
-    #[inline]
-    fn value(&self) -> i64 {
-        // The last digit moves to the top byte, and zeros fill in before the first.
-        let digits = self.word.unbounded_shl(64 - 8 * self.len as u32);
-        let pairs = (digits * 10 + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
-        let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
-        ((fours * 10_000 + (fours >> 32)) & 0xffff_ffff) as i64
-    }
 }
 
 #[cfg(test)]

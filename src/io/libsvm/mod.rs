@@ -2,18 +2,22 @@
 
 mod read;
 mod rows;
+mod write;
 
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+pub use write::SaveLibsvm;
+
 pub(super) use read::read;
 pub(super) use rows::resembles;
 
+use super::ReadOptions;
 use super::streaming::Streaming;
 use crate::engine::StorageLevel;
-use crate::linalg::{LabeledBlock, LabeledPoint, MAX_SIZE, Vector};
+use crate::linalg::{LabeledBlock, LabeledPoint, MAX_SIZE, RowMatrix, Vector};
 use crate::{Error, Rdd, Result};
 use rows::Shape;
 
@@ -57,6 +61,11 @@ impl LibsvmOptions {
     pub(crate) fn piecemeal(mut self) -> Self {
         self.streaming = Streaming::Piecemeal;
         self
+    }
+
+    /// Streams the file or not, as `options` would a table.
+    pub(crate) fn like(options: &ReadOptions) -> Self {
+        Self { streaming: options.streaming, ..Self::new() }
     }
 
     fn check(&self) -> Result<()> {
@@ -111,6 +120,12 @@ impl LibsvmFile {
                 LabeledPoint::new(label, Vector::from_view(rows.width(), rows.row(row)))
             })
         })
+    }
+
+    /// The features, without the labels. A streamed file's rows are kept, on disk if need be.
+    #[track_caller]
+    pub fn to_row_matrix(&self) -> RowMatrix {
+        RowMatrix::from_blocks(self.blocks_for_many_passes().map(|block| block.rows), self.width())
     }
 
     /// Every block has the full width.

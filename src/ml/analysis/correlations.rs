@@ -8,7 +8,6 @@ use std::fmt;
 use ndarray::{Array2, Axis, s};
 use serde::{Deserialize, Serialize};
 
-use super::numeric_columns;
 use crate::Result;
 use crate::engine::{Moments, check_fits};
 use crate::linalg::kernel::dense::{gemm, product};
@@ -44,7 +43,7 @@ impl Table {
     /// ```
     #[track_caller]
     pub fn correlations(&self) -> Result<Correlations> {
-        let columns = numeric_columns(self);
+        let columns = self.numeric_columns();
         let (table, width) = (self.select(&columns)?, columns.len());
         let groups = (PARTIAL_SUMS / (4 * width * width).max(1)).clamp(2, 64);
         let bytes = (groups * 4 * size_of::<f64>()) as u128 * (width as u128).pow(2);

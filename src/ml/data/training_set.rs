@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use super::FeatureMatrix;
 use crate::engine::{StorageLevel, slice_bounds};
 use crate::io::LibsvmFile;
-use crate::linalg::{LabeledBlock, LabeledPoint};
+use crate::linalg::{LabeledBlock, LabeledPoint, RowMatrix};
 use crate::table::Table;
 use crate::{Context, Error, Rdd, Result};
 
@@ -87,12 +87,7 @@ impl TrainingSet {
     ) -> Result<Self> {
         let (matrix, labels) = (features.into(), Vec::from_iter(labels.into_iter().copied()));
         let (height, step) = (matrix.shape()?.0, matrix.block_height());
-        if height != labels.len() {
-            let labels = labels.len();
-            return Err(Error::data(format!(
-                "the matrix has {height} rows, but there are {labels} labels"
-            )));
-        }
+        check_label_count(height as u64, labels.len())?;
         let partitions = context.partitions_for(height as u64, step as u64, u64::MAX);
         let partition = |index| {
             let rows = slice_bounds(height as u64, partitions, index);
@@ -104,6 +99,32 @@ impl TrainingSet {
         };
         let blocks = context.install(|| (0..partitions).into_par_iter().map(partition).collect());
         Ok(Self::new(Source::Rows { blocks: context.hold("matrix", blocks), file: None }))
+    }
+
+    /// The rows of a distributed matrix, with one label each. Training takes several passes, so
+    /// [`cache`](RowMatrix::cache) a matrix that is costly to compute.
+    ///
+    /// ```
+    /// use firesteel::prelude::*;
+    ///
+    /// let rows = Context::new()?.range(0..3).map(|i| Vector::dense([i as f64]));
+    /// let data = TrainingSet::from_row_matrix(&RowMatrix::new(&rows), &[5.0, 5.0, 9.0])?;
+    /// let model = DecisionTreeRegressor::new().fit(data)?;
+    /// assert_eq!(model.num_features(), 1);
+    /// # Ok::<(), firesteel::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn from_row_matrix<'a>(
+        features: &RowMatrix,
+        labels: impl IntoIterator<Item = &'a f64>,
+    ) -> Result<Self> {
+        let labels = Vec::from_iter(labels.into_iter().copied());
+        check_label_count(features.num_rows()?, labels.len())?;
+        let blocks = features.blocks()?.map(move |(first, rows)| LabeledBlock {
+            labels: labels[first as usize..][..rows.height()].to_vec(),
+            rows,
+        });
+        Ok(Self::new(Source::Rows { blocks, file: None }))
     }
 
     /// Uses only these columns of a table as features.
@@ -181,6 +202,15 @@ impl TrainingSet {
     pub(super) fn index_base(&self) -> Option<u8> {
         self.libsvm_file().map(|file| file.index_base() as u8)
     }
+}
+
+fn check_label_count(rows: u64, labels: usize) -> Result<()> {
+    if rows != labels as u64 {
+        return Err(Error::data(format!(
+            "the matrix has {rows} rows, but there are {labels} labels"
+        )));
+    }
+    Ok(())
 }
 
 fn names(columns: impl IntoIterator<Item = impl ToString>) -> Vec<String> {
