@@ -1,5 +1,8 @@
 //! The `firesteel` command, run as a user would.
 
+#[path = "command/analysis.rs"]
+mod analysis;
+
 use std::path::Path;
 use std::process::{Command, Stdio};
 

@@ -1,4 +1,4 @@
-//! The LIBSVM reader.
+//! The LIBSVM reader and writer.
 
 mod support;
 
@@ -8,7 +8,7 @@ use firesteel::io::LibsvmFile;
 use firesteel::prelude::*;
 use proptest::prelude::*;
 use support::files::{TempFile, contexts, gzip, partitioned, shared_data};
-use support::{assert_error, seeded};
+use support::{assert_error, parse, seeded, spark_vector_cases};
 
 #[derive(Debug, PartialEq)]
 struct Contents {
@@ -143,6 +143,62 @@ fn a_huge_index_takes_no_memory() {
     let points = partitioned(2).read_libsvm(file).unwrap().points().collect().unwrap();
     assert_eq!(points[0].features.size(), 2_000_000_000);
     assert_eq!(Vec::from_iter(points[1].features.actives()), [(1_999_999_999, 2.0)]);
+}
+
+#[test]
+fn what_spark_reads_is_read_alike() {
+    for case in spark_vector_cases("libsvm_") {
+        let Some(text) = case["input"]["text"].as_str() else { continue };
+        let options = match case["input"]["num_features"].as_u64() {
+            Some(width) => LibsvmOptions::new().width(width as usize),
+            None => LibsvmOptions::new(),
+        };
+        let read = partitioned(2).read_libsvm_with(TempFile::new("a", text), &options);
+        // Of the files that Spark refuses, only this one has no clear meaning.
+        assert_eq!(read.is_err(), case["name"] == "libsvm_duplicate");
+        let Some(rows) = case["output"].as_array() else { continue };
+        let expected = rows.iter().map(|row| {
+            let values =
+                row["values"].as_array().unwrap().iter().map(|x| x.as_f64().unwrap_or(f64::NAN));
+            let entries = parse::<Vec<usize>>(&row["indices"]).into_iter().zip(values);
+            LabeledPoint::new(
+                parse(&row["label"]),
+                Vector::sparse(parse(&row["size"]), entries).unwrap(),
+            )
+        });
+        assert_eq!(read.unwrap().points().collect().unwrap(), Vec::from_iter(expected));
+    }
+}
+
+#[test]
+fn a_saved_point_means_what_sparks_does() {
+    let case = &spark_vector_cases("libsvm_write_dense")[0];
+    let point = LabeledPoint::new(
+        parse(&case["input"]["label"]),
+        parse::<Vec<f64>>(&case["input"]["features"]),
+    );
+    let file = TempFile::new("a.svm", "");
+    partitioned(1).parallelize([point]).save_as_libsvm_file(&file).unwrap();
+    let ours = std::fs::read_to_string(file).unwrap();
+    assert_eq!(ours, "1 1:1.5 3:1e-7\n");
+    assert_eq!(
+        read(ours, LibsvmOptions::new()),
+        read(case["output"].as_str().unwrap(), LibsvmOptions::new())
+    );
+}
+
+#[test]
+fn saved_points_keep_their_order_and_width() {
+    let point = |i: u64| LabeledPoint::new(i as f64, [1.0 / (i + 1) as f64, f64::NAN, 0.0]);
+    let (ctx, file) = (partitioned(3), TempFile::new("a.svm.gz", ""));
+    let points = ctx.range(0..50_000).map(point);
+    points.save_as_libsvm_file(&file).unwrap();
+
+    let bad = points.union(&ctx.parallelize([LabeledPoint::new(f64::NAN, [1.0])]));
+    assert_error(bad.save_as_libsvm_file(&file), "has the label NaN");
+    assert!(
+        ctx.read_libsvm(&file).unwrap().points().collect().unwrap() == points.collect().unwrap()
+    );
 }
 
 #[test]
