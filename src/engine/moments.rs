@@ -34,20 +34,34 @@ impl Moments {
         };
         let (count, sum, min, max) =
             values.clone().fold((0, 0.0, Self::EMPTY.min, Self::EMPTY.max), extend);
-        let rough = (sum / count as f64).max(min).min(max);
-        let origin = if rough.is_finite() { rough } else { 0.0 };
+        let rough = Self::rough(count, sum, min, max);
         let add = |(sum, squares), distance: f64| (sum + distance, squares + distance * distance);
-        let (sum, squares) = values.map(|x| x - origin).fold((0.0, 0.0), add);
-        let mean = sum / count as f64;
+        let (sum, squares) = values.map(|x| x - rough.origin).fold((0.0, 0.0), add);
+        rough.corrected(sum, squares)
+    }
+
+    /// What the first pass finds, which is all but `mean` and `squares`.
+    #[inline]
+    pub(crate) fn rough(count: u64, sum: f64, min: f64, max: f64) -> Self {
+        let mean = (sum / count as f64).max(min).min(max);
+        Self { count, min, max, origin: if mean.is_finite() { mean } else { 0.0 }, ..Self::EMPTY }
+    }
+
+    /// Adds what the second pass finds: the `sum` of the distances from the origin, and of their
+    /// `squares`.
+    #[inline]
+    pub(crate) fn corrected(self, sum: f64, squares: f64) -> Self {
+        let mean = sum / self.count as f64;
         let squares = if squares == f64::INFINITY && mean.is_finite() {
             squares
         } else {
             (squares - sum * mean).abs()
         };
-        Self { count, min, max, origin, mean, squares }
+        Self { mean, squares, ..self }
     }
 
     /// By the update of Chan, Golub and LeVeque.
+    #[inline]
     pub(crate) fn merge(self, other: Self) -> Self {
         if self.count == 0 || other.count == 0 {
             return if self.count == 0 { other } else { self };

@@ -62,6 +62,15 @@ impl RowBlock {
             }
             return Self::dense(height, width, values);
         }
+        Self::Sparse(Arc::new(Self::compress(width, stored, rows)))
+    }
+
+    /// The values of `rows` that are not zero, of which there are about `stored`.
+    pub(crate) fn compress<'a>(
+        width: usize,
+        stored: usize,
+        rows: impl Iterator<Item = VectorView<'a>>,
+    ) -> Csr {
         let mut starts = vec![0];
         let (mut indices, mut values) = (Vec::with_capacity(stored), Vec::with_capacity(stored));
         for row in rows {
@@ -71,7 +80,7 @@ impl RowBlock {
             }
             starts.push(indices.len());
         }
-        Self::Sparse(Arc::new(Csr::new((height, width), starts, indices, values)))
+        Csr::new((starts.len() - 1, width), starts, indices, values)
     }
 
     /// Packs vectors into blocks of about [`BLOCK_BYTES`]. A change of size starts a new block.

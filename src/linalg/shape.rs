@@ -35,7 +35,7 @@ pub(super) fn check_vector((rows, cols): (u64, u64), transposed: bool, size: usi
 
 /// Refuses a dense matrix that is too large to hold.
 pub(super) fn check_dense(rows: u64, cols: u64) -> Result<()> {
-    let bytes = (u128::from(rows.max(1)) * u128::from(cols)).saturating_mul(8);
+    let bytes = (u128::from(rows.max(1)) * u128::from(cols.max(1))).saturating_mul(8);
     check_fits(format_args!("a dense {rows} × {cols} matrix"), bytes)
 }
 
@@ -57,6 +57,12 @@ pub(super) fn zeros(rows: u64, cols: u64) -> Result<Array2<f64>> {
     let shape = (rows as usize, cols as usize);
     Array2::from_shape_vec(shape, cpu::zeros(shape.0 * shape.1))
         .map_err(|_| Error::data(format!("an array cannot be {rows} × {cols}")))
+}
+
+/// Column-major zeros, unless they are too many to hold.
+pub(super) fn zero_columns(rows: u64, cols: u64) -> Result<Array2<f64>> {
+    check_dense(rows, cols)?;
+    zeros(cols, rows).map(Array2::reversed_axes)
 }
 
 /// A dense vector of zeros, unless they are too many to hold.

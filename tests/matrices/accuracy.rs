@@ -130,7 +130,9 @@ fn offsets_of_1e9_cost_no_digits_whatever_the_order_of_the_rows() {
     }
     let exact = plain::covariance(&a);
     // Each value is judged against its own columns, not the largest.
-    let judged = |sums: Dense| sums.map_with_location(|i, j, sum| sum / (exact[(i, i)] * exact[(j, j)]).sqrt());
+    let judged = |sums: Dense| {
+        sums.map_with_location(|i, j, sum| sum / (exact[(i, i)] * exact[(j, j)]).sqrt())
+    };
     for rows in layouts().map(|layout| layout.rows(&a)).chain([dense_rows(&a)]) {
         assert_close(judged(rows.covariance().values()), judged(exact.clone()), 1e-11);
         assert_digits(&rows.column_stats().unwrap().variance, exact.diagonal().as_slice(), 1e-11);

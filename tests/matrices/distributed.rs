@@ -7,7 +7,9 @@ use firesteel::prelude::*;
 use ndarray::Array2;
 use proptest::prelude::*;
 
-use crate::plain::{self, Dense, Values, assert_close, assert_orthonormal, assert_same, per_column};
+use crate::plain::{
+    self, Dense, Values, assert_close, assert_orthonormal, assert_same, per_column,
+};
 use crate::samples::{Layout, context, integers, layouts, local_forms};
 use crate::support::seeded;
 
@@ -54,7 +56,9 @@ fn check_vectors(
     let (x, y) = (integers(a.ncols(), 1, 0.7, 1), integers(a.nrows(), 1, 0.7, 2));
     let forms = |x: Vector| [x.to_sparse().unwrap(), x];
     forms(Vector::dense(x.as_slice())).iter().for_each(|v| assert_same(times(v), a * &x));
-    forms(Vector::dense(y.as_slice())).iter().for_each(|v| assert_same(transpose_times(v), a.tr_mul(&y)));
+    forms(Vector::dense(y.as_slice()))
+        .iter()
+        .for_each(|v| assert_same(transpose_times(v), a.tr_mul(&y)));
 }
 
 /// For two rows or more.

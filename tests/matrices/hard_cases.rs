@@ -81,7 +81,11 @@ fn squares_neither_overflow_nor_vanish() {
             assert_digits(rows.svd(2).unwrap().singular_values(), &lengths, 1e-14);
             assert_digits(&rows.r_factor().unwrap().into_diag(), &lengths, 1e-14);
             assert_digits(&rows.pca(1).unwrap().explained_variance_ratio(), &[0.75], 1e-14);
-            assert_close(rows.correlation(Correlation::Pearson), crate::plain::correlation(&a), 1e-14);
+            assert_close(
+                rows.correlation(Correlation::Pearson),
+                crate::plain::correlation(&a),
+                1e-14,
+            );
         }
     }
 }
@@ -188,7 +192,8 @@ fn a_row_index_has_64_bits() {
 fn a_vast_identity_stays_sparse() {
     const SIZE: u64 = 1_000_000;
     let diagonal = context().range_with(0..SIZE, 7).map(|i| MatrixEntry::new(i, i, 1.0));
-    let (matrix, identity) = (CoordinateMatrix::new(&diagonal), Matrix::speye(SIZE as usize).unwrap());
+    let (matrix, identity) =
+        (CoordinateMatrix::new(&diagonal), Matrix::speye(SIZE as usize).unwrap());
     let blocks = matrix.to_block_matrix();
     assert_eq!(blocks.blocks().unwrap().count().unwrap(), SIZE.div_ceil(1024));
     for same in [

@@ -13,7 +13,8 @@ const SPARSE: Layout = Layout { form: Form::Sparse, partitions: 2 };
 fn many_strips_with_long_and_short_gaps() {
     for density in [0.05, 1.0] {
         let mut a = integers(20_000, 9, density, 1);
-        let is_missing = |i| !(1500..17_000).contains(&i) || (4000..7000).contains(&i) || i % 5 == 0;
+        let is_missing =
+            |i| !(1500..17_000).contains(&i) || (4000..7000).contains(&i) || i % 5 == 0;
         (0..20_000).filter(|&i| is_missing(i)).for_each(|i| a.row_mut(i).fill(0.0));
         let local = [a.clone().into(), csc(&a)].map(|a| RowMatrix::from_array(context(), a));
         for rows in MIXED.all_rows(&a, (700, 4)).into_iter().chain(local) {
@@ -64,6 +65,12 @@ fn sparse_tiles_span_many_blocks() {
 }
 
 #[test]
+fn entries_that_are_mostly_repeats_add_up() {
+    let entries = context().range(0..300_000).map(|i| MatrixEntry::new(i % 3, i % 2, 1.0));
+    assert_same(CoordinateMatrix::new(&entries), Dense::repeat(3, 2, 50_000.0));
+}
+
+#[test]
 fn long_sums_are_split_among_tasks() {
     for (density, layout) in [(1.0, MIXED), (0.3, SPARSE)] {
         let a = integers(20_000, 12, density, 1);
@@ -76,7 +83,8 @@ fn long_sums_are_split_among_tasks() {
 fn large_local_products_are_cut_into_pieces() {
     for (m, k, n, density) in [(1100, 40, 600, 0.2), (700, 300, 700, 0.08), (9000, 90, 1, 0.2)] {
         let (a, b) = (integers(m, k, density, 1), integers(k, n, density, 2));
-        let ([_, left, _, _, _, csr], [_, _, right, _, csc, _]) = (local_forms(&a), local_forms(&b));
+        let ([_, left, _, _, _, csr], [_, _, right, _, csc, _]) =
+            (local_forms(&a), local_forms(&b));
         let product = &a * &b;
         for (left, right) in [(&left, &right), (&left, &csc), (&csr, &right), (&csr, &csc)] {
             assert_same(left * right, &product);
@@ -100,6 +108,13 @@ fn a_very_wide_sparse_product_sorts_short_rows_and_marks_long_ones() {
 fn similarities_of_many_columns_come_from_a_sparse_product() {
     let a = integers(150, 2100, 0.01, 1);
     assert_close(SPARSE.indexed(&a).column_similarities(), plain::cosines(&a), 1e-14);
+}
+
+#[test]
+fn strips_are_cut_before_they_widen() {
+    let (a, b) = (integers(4000, 2, 0.6, 1), integers(2, 300, 1.0, 2));
+    let rows = Layout { partitions: 1, ..SPARSE }.indexed(&a);
+    assert_same(rows.multiply(&b.clone().into()), a * b);
 }
 
 /// Results of each kind. The rows come from a filtered cache, whose batches vary with the memory.

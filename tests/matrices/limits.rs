@@ -32,7 +32,8 @@ fn a_mismatch_names_the_operation_and_both_shapes() {
     assert_error(pca.transform(&rows), "2 × 3 and 4 × 4");
 
     let (x, entries) = (Vector::zeros(5), rows.to_coordinate_matrix());
-    let products = [rows.multiply_vector(&x), blocks.multiply_vector(&x), entries.multiply_vector(&x)];
+    let products =
+        [rows.multiply_vector(&x), blocks.multiply_vector(&x), entries.multiply_vector(&x)];
     for product in products.into_iter().chain([a.multiply_vector(&x)]) {
         assert_error(product, "cannot multiply a 2 × 3 matrix by a vector of size 5");
     }
@@ -91,12 +92,17 @@ fn a_result_too_large_to_hold_is_refused() {
 fn missing_rows_take_neither_time_nor_memory() {
     const FAR: u64 = 1 << 40;
     let a = reals(50, 3, 1.0, 1);
-    let entries = nonzeros(&a).map(|(i, j, value)| MatrixEntry::new(i as u64 * FAR, j as u64, value));
+    let entries =
+        nonzeros(&a).map(|(i, j, value)| MatrixEntry::new(i as u64 * FAR, j as u64, value));
     let entries = context().parallelize(entries);
     let rows = CoordinateMatrix::new(&entries).to_row_matrix();
     let (gramian, count) = (a.tr_mul(&a), (49 * FAR + 1) as f64);
     assert_close(rows.covariance(), &gramian / count, 1e-9);
-    assert_close(rows.column_stats().unwrap().variance * count, gramian.diagonal().as_slice().to_vec(), 1e-9);
+    assert_close(
+        rows.column_stats().unwrap().variance * count,
+        gramian.diagonal().as_slice().to_vec(),
+        1e-9,
+    );
     assert_same(rows.approx_quantiles(&[0.5], 0.0), array![[0.0, 0.0, 0.0]]);
     assert_close(rows.pca(3).unwrap().singular_values(), plain::singular_values(&a), 1e-9);
     assert_close(rows.svd(3).unwrap().u().unwrap().gramian(), Dense::identity(3, 3), 1e-12);
@@ -121,7 +127,8 @@ fn a_product_of_vast_and_nearly_empty_matrices_follows_their_entries() {
     };
     let gather = |blocks: firesteel::Result<BlockMatrix>| {
         let entries = blocks.unwrap().to_coordinate_matrix().entries().unwrap();
-        let near = entries.map(|entry| MatrixEntry::new(entry.row / FAR, entry.col / FAR, entry.value));
+        let near =
+            entries.map(|entry| MatrixEntry::new(entry.row / FAR, entry.col / FAR, entry.value));
         CoordinateMatrix::with_shape(&near, 60, 60)
     };
     let blocks = spread(&a);
@@ -140,10 +147,13 @@ fn a_wide_product_of_narrow_rows_comes_a_strip_at_a_time() {
 
 #[test]
 fn decompositions_name_a_value_that_is_not_finite() {
-    for (bad, width) in [(f64::NAN, 3), (f64::INFINITY, 3), (f64::NAN, 1200), (f64::NEG_INFINITY, 1200)] {
+    for (bad, width) in
+        [(f64::NAN, 3), (f64::INFINITY, 3), (f64::NAN, 1200), (f64::NEG_INFINITY, 1200)]
+    {
         let mut a = reals(5, width, 0.5, 1);
         a[(3, 1)] = bad;
-        let message = format!("needs finite values, but row 3, column 1 (counting from 0) is {bad}");
+        let message =
+            format!("needs finite values, but row 3, column 1 (counting from 0) is {bad}");
         for rows in layouts().step_by(4).map(|layout| layout.rows(&a)) {
             assert_error(rows.svd(2), &message);
             assert_error(rows.pca(2), &message);
@@ -176,6 +186,8 @@ fn a_value_that_is_not_finite_spoils_only_its_own_column() {
             assert!(rows.approx_quantiles(&[0.5], 0.0).unwrap()[[0, 2]].is_finite());
             assert_same(rows.to_block_matrix_with(2, 2).to_coordinate_matrix(), &a);
         }
-        local_forms(&a).iter().for_each(|local| assert_same(local.to_string().parse::<Matrix>(), &a));
+        local_forms(&a)
+            .iter()
+            .for_each(|local| assert_same(local.to_string().parse::<Matrix>(), &a));
     }
 }

@@ -149,7 +149,8 @@ fn random_matrices_follow_their_seeds_and_distributions() {
 fn owned_values_move_without_a_copy() {
     let array = Array2::<f64>::ones((3, 4));
     let address = array.as_ptr();
-    let columns = Dense::try_from(Matrix::from(array).transpose()).unwrap();
+    let transposed = Matrix::from(array).transpose();
+    let columns = Dense::try_from(transposed).unwrap();
     assert_eq!(columns.as_ptr(), address);
     let mut matrix = Matrix::from(columns);
     matrix.axpy(1.0, &Matrix::ones(4, 3).unwrap()).unwrap();

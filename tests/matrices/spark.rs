@@ -80,7 +80,9 @@ fn expected(name: &str, case: &Value, file: &Value) -> Result<Value, &'static st
         // Z has rank 2. Spark's third singular value, and the last rows of its R, are rounding.
         "svd_Z" => recorded("svd_rcond"),
         "qr_Z" => json!({"RᵀR": recorded("gramian_Z"), "QR": file["data"]["Z"]}),
-        "pca_Z" => except(json!({"components": dense(&case["output"]["components"]).columns(0, 1).into_owned().json()})),
+        "pca_Z" => except(
+            json!({"components": dense(&case["output"]["components"]).columns(0, 1).into_owned().json()}),
+        ),
 
         "ml_pca_transform" => {
             except(json!({"projected": centred(&dense(&case["output"]["projected"])).json()}))
@@ -109,7 +111,13 @@ fn agree(key: &str, actual: &Value, expected: &Value, in_storage: bool) -> bool 
         ("U" | "Q", ..) => both(&|matrix| {
             let rows = items(&matrix["rows"]);
             let (indices, rows): (Vec<_>, Vec<_>) = rows
-                .map(|row| if row[1].is_array() { (row[0].clone(), row[1].clone()) } else { (json!(0), row) })
+                .map(|row| {
+                    if row[1].is_array() {
+                        (row[0].clone(), row[1].clone())
+                    } else {
+                        (json!(0), row)
+                    }
+                })
                 .unzip();
             json!([matrix["num_rows"], indices, with_plain_signs(dense(&json!(rows))).json()])
         }),
@@ -126,7 +134,9 @@ fn agree(key: &str, actual: &Value, expected: &Value, in_storage: bool) -> bool 
         (_, Value::Array(a), Value::Array(b)) => {
             a.len() == b.len() && a.iter().zip(b).all(|(a, b)| agree("", a, b, in_storage))
         }
-        (_, Value::Number(_), Value::Number(_)) => (number(actual) - number(expected)).abs() < 1e-12,
+        (_, Value::Number(_), Value::Number(_)) => {
+            (number(actual) - number(expected)).abs() < 1e-12
+        }
         _ => actual == expected || (actual.is_null() && expected == "NaN"),
     }
 }
@@ -134,7 +144,8 @@ fn agree(key: &str, actual: &Value, expected: &Value, in_storage: bool) -> bool 
 /// The first value of each column that is clearly not zero is made positive.
 fn with_plain_signs(mut a: Dense) -> Dense {
     for mut column in a.column_iter_mut() {
-        column *= column.iter().find(|value| value.abs() > 1e-6).map_or(1.0, |value| value.signum());
+        column *=
+            column.iter().find(|value| value.abs() > 1e-6).map_or(1.0, |value| value.signum());
     }
     a
 }
@@ -222,7 +233,8 @@ impl Input<'_> {
     }
 
     fn local(&self, name: &str) -> Result<Value> {
-        let (rows, cols, values) = (self.get("rows"), self.get("cols"), numbers(&self.given["values"]));
+        let (rows, cols, values) =
+            (self.get("rows"), self.get("cols"), numbers(&self.given["values"]));
         if name == "dense_matrix" {
             return Ok(Matrix::dense(rows, cols, values)?.json());
         }
@@ -230,7 +242,9 @@ impl Input<'_> {
         let a = Matrix::sparse(rows, cols, &starts, &indices, &values)?;
         Ok(match name {
             "csc_matrix" => a.json(),
-            _ => json!({"column_major": a.values().as_slice(), "get_1_1": a[(1, 1)], "get_2_1": a[(2, 1)]}),
+            _ => {
+                json!({"column_major": a.values().as_slice(), "get_1_1": a[(1, 1)], "get_2_1": a[(2, 1)]})
+            }
         })
     }
 
@@ -263,7 +277,8 @@ impl Input<'_> {
                 })
             }
             "svd" | "svd_truncated" | "svd_rcond" | "svd_k_too_large" => {
-                let svd = a.svd_with(self.get("k"), self.given["rcond"].as_f64().unwrap_or(1e-9))?;
+                let svd =
+                    a.svd_with(self.get("k"), self.given["rcond"].as_f64().unwrap_or(1e-9))?;
                 show_svd(&svd, show_rows(&svd.u()?)?)
             }
             "qr" => {
@@ -318,7 +333,8 @@ impl Input<'_> {
             cut("matrix", "block")
         } else {
             let blocks = self.get::<Vec<(usize, usize, Value)>>("blocks");
-            let blocks = blocks.iter().map(|(i, j, rows)| self.layout.block((*i, *j), &dense(rows)));
+            let blocks =
+                blocks.iter().map(|(i, j, rows)| self.layout.block((*i, *j), &dense(rows)));
             let (blocks, size) = (self.layout.spread(blocks), self.get("block"));
             match self.get::<Vec<u64>>("declared")[..] {
                 [rows, cols] => BlockMatrix::with_shape(&blocks, size, (rows, cols)),
@@ -327,7 +343,9 @@ impl Input<'_> {
         };
         match action {
             _ if action.ends_with("validate") => a.validate().map(|()| json!("ok")),
-            _ if action.starts_with("multiply") => show_blocks(&a.multiply(&cut("right", "right_block"))?),
+            _ if action.starts_with("multiply") => {
+                show_blocks(&a.multiply(&cut("right", "right_block"))?)
+            }
             "add_mismatched_blocks" => show_blocks(&a.add(&cut("right", "right_block"))?),
             "add_self" => show_blocks(&a.add(&a)?),
             "subtract_self" => show_blocks(&a.subtract(&a)?),

@@ -10,7 +10,7 @@ use crate::linalg::{Matrix, RowBlock};
 /// Stands for `rows − offset`.
 ///
 /// Subtracting a mean after a product would cancel digits if it is large, so that part of the means
-/// is already out of the rows. See [`shift_for`](crate::linalg::stats::shift_for).
+/// is already out of the rows. See [`shifts_for`](crate::linalg::stats::shifts_for).
 pub(super) struct Centred {
     pub rows: Rows,
     /// Empty if nothing is subtracted.

@@ -5,9 +5,10 @@ use ndarray::{Array1, Array2};
 use super::SvdMethod;
 use super::centred::Centred;
 use crate::Result;
+use crate::linalg::distributed::Rows;
 use crate::linalg::kernel::small::Spectrum;
 use crate::linalg::shape::{check_vector, mismatch};
-use crate::linalg::stats::{Scatter, shift_for};
+use crate::linalg::stats::{Scatter, shifts_for, unit_for};
 use crate::linalg::{RowMatrix, Vector};
 
 /// The directions in which the rows of a matrix vary most, from [`RowMatrix::pca`].
@@ -43,44 +44,53 @@ impl RowMatrix {
         let (what, rows) = ("a PCA", self.layout()?);
         rows.check_rank(k)?;
         rows.check_height(what, 2)?;
-        let shifts = |mean: &[f64], variance: &Array1<f64>| {
-            Vec::from_iter(
-                mean.iter().zip(variance).map(|(&mean, &variance)| shift_for(mean, variance)),
-            )
-        };
-        let (mean, shift, spread, (spectrum, method)) = if rows.prefers_lanczos(k) {
-            rows.finite_magnitude(what)?;
-            let stats = rows.column_stats()?;
-            let mean = stats.mean.to_vec();
-            let shift = shifts(&mean, &stats.variance);
-            let mut centred = Centred::new(rows, &mean, &shift)?;
-            if shift.iter().any(|&shift| shift != 0.0) {
-                centred.rows = centred.rows.cache();
-            }
-            let range = (&stats.max - &stats.min).fold(0.0, |most, range| range.max(most));
-            let spread = (stats.variance.sum() * (rows.height - 1) as f64).sqrt();
-            (mean, shift, spread, (centred.lanczos_spectrum(what, k, range)?, SvdMethod::Lanczos))
+        if rows.prefers_lanczos(k) {
+            Pca::by_lanczos(what, rows, k)
         } else {
-            let Scatter { mean, sums } = rows.scatter(what)?;
-            let shift = shifts(&mean, &(&sums.diag() / rows.height as f64));
-            let found = rows.direct_spectrum(what, k, &sums, &mean)?;
-            (mean, shift, found.0.values.iter().fold(0.0, |sum, value| value.hypot(sum)), found)
-        };
-        let Spectrum { values, vectors } = spectrum.leading(k);
-        let (mean, singular_values) = (mean.into(), values.into());
-        Ok(Pca {
-            components: vectors,
-            mean,
-            shift,
-            singular_values,
-            spread,
-            rows: rows.height,
-            method,
-        })
+            Pca::direct(what, rows, k)
+        }
     }
 }
 
 impl Pca {
+    fn direct(what: &str, rows: &Rows, k: usize) -> Result<Self> {
+        let Scatter { mean, sums } = rows.scatter(what)?;
+        let (spectrum, method) = rows.direct_spectrum(what, k, &sums, &mean)?;
+        let spread = spectrum.values.iter().fold(0.0, |sum, value| value.hypot(sum));
+        let shift = shifts_for(&mean, &sums.diag() / rows.height as f64);
+        Ok(Self::of(rows, spectrum.leading(k), method, (mean, shift), spread))
+    }
+
+    fn by_lanczos(what: &str, rows: &Rows, k: usize) -> Result<Self> {
+        // The statistics are in this unit, so that their squares are in range.
+        let unit = unit_for(rows.finite_magnitude(what)?);
+        let in_units = || rows.divide_columns(Array1::from_elem(rows.width, unit));
+        let stats = if unit == 1.0 { rows.column_stats() } else { in_units().column_stats() }?;
+        let range = (&stats.max - &stats.min).fold(0.0, |most, range| range.max(most)) * unit;
+        let spread = (stats.variance.sum() * (rows.height - 1) as f64).sqrt() * unit;
+        let mean = stats.mean.to_vec();
+        let [shift, mean] = [shifts_for(&mean, stats.variance), mean]
+            .map(|values| Vec::from_iter(values.iter().map(|value| value * unit)));
+
+        let mut centred = Centred::new(rows, &mean, &shift)?;
+        if shift.iter().any(|&shift| shift != 0.0) {
+            centred.rows = centred.rows.cache();
+        }
+        let spectrum = centred.lanczos_spectrum(what, k, range)?.leading(k);
+        Ok(Self::of(rows, spectrum, SvdMethod::Lanczos, (mean, shift), spread))
+    }
+
+    fn of(
+        rows: &Rows,
+        Spectrum { values, vectors: components }: Spectrum,
+        method: SvdMethod,
+        (mean, shift): (Vec<f64>, Vec<f64>),
+        spread: f64,
+    ) -> Self {
+        let (mean, singular_values) = (mean.into(), values.into());
+        Self { components, mean, shift, singular_values, spread, rows: rows.height, method }
+    }
+
     /// One column for each component, of length 1. The largest value in each is positive.
     pub fn components(&self) -> &Array2<f64> {
         &self.components
@@ -119,8 +129,11 @@ impl Pca {
         if rows.width != self.mean.len() {
             return Err(mismatch("project with", rows.shape(), self.components.dim()));
         }
-        let centred =
-            Centred::new(rows, self.mean.as_slice().expect("it is a vector"), &self.shift)?;
+        let centred = Centred::new(
+            &rows.without_gaps()?,
+            self.mean.as_slice().expect("it is a vector"),
+            &self.shift,
+        )?;
         centred.multiply(self.components.view())?.into_rows().map(RowMatrix::of)
     }
 

@@ -9,7 +9,7 @@ use ndarray::{Array2, ArrayView2, Axis, s};
 use crate::Result;
 use crate::engine::{Batches, Items, check_fits};
 use crate::linalg::distributed::{Rows, Strip};
-use crate::linalg::kernel::{Householder, Triangle};
+use crate::linalg::kernel::{Householder, Triangle, small};
 use crate::linalg::{IndexedRow, Matrix, RowBlock, RowMatrix, Vector};
 
 /// A = Q·R, from [`RowMatrix::tall_skinny_qr`].
@@ -49,15 +49,12 @@ impl Rows {
     pub(super) fn triangle(&self, what: &str, shift: &[f64]) -> Result<Array2<f64>> {
         let kernel = (Triangle::new, Triangle::add, Triangle::merge);
         let r = self.fold_design(what, shift, false, kernel)?.into_array();
-        self.check_outcome(what, r.view()).map(|()| r)
+        self.check_factor(what, r.view()).map(|()| r)
     }
 
-    /// Names the value that is to blame for a result that is not finite, if one is.
-    pub(super) fn check_outcome(&self, what: &str, result: ArrayView2<'_, f64>) -> Result<()> {
-        match result.iter().all(|value| value.is_finite()) {
-            true => Ok(()),
-            false => self.finite_magnitude(what).map(drop),
-        }
+    fn check_factor(&self, what: &str, r: ArrayView2<'_, f64>) -> Result<()> {
+        self.check_outcome(what, r)?;
+        small::check_sums(r)
     }
 
     pub(super) fn qr(&self) -> Result<Qr> {
@@ -67,14 +64,14 @@ impl Rows {
             .clamp(1, self.strips.num_partitions().max(1) as u64);
         let bytes = (3 * u128::from(worthwhile) + 1) * (width as u128).pow(2) * 8;
         check_fits(format_args!("{what} of a {height} × {width} matrix"), bytes)?;
-        let strips = self.strips.coalesce(worthwhile as usize);
+        let strips = self.strips_to_widen(width as u64).coalesce(worthwhile as usize);
         let mut parts = strips.run("tall_skinny_qr", |_, strips: Batches<Strip>| {
             fold_strips(strips.items(), width, drop)
         })?;
         parts.push(Array2::zeros((0, width)));
         let (top, mut r) =
             Householder::factor(&Vec::from_iter(parts.iter().map(|part| part.view())));
-        self.check_outcome(what, r.view())?;
+        self.check_factor(what, r.view())?;
         let rank = r.nrows();
         if (rank as u64) < height.min(width as u64) {
             return self.with_first_rows_stored()?.qr();

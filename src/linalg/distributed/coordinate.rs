@@ -5,11 +5,10 @@ use serde::{Deserialize, Serialize};
 
 use super::lazy::Lazy;
 use super::rows::{end_of, source_changed};
-use super::tiles::Grid;
-use super::{BlockMatrix, Fill, IndexedRowMatrix, RowMatrix, Rows, Tiles};
+use super::tiles::{Grid, Piece, gather_sparse};
+use super::{BlockMatrix, Fill, IndexedRowMatrix, RowMatrix, Rows, Tiles, sum_shares};
 use crate::engine::StorageLevel;
-use crate::linalg::kernel::dense::sum_of;
-use crate::linalg::shape::{check_dense, check_vector, zero_vector};
+use crate::linalg::shape::{check_dense, check_vector};
 use crate::linalg::{Matrix, Vector};
 use crate::{Error, Rdd, Result};
 
@@ -165,13 +164,10 @@ impl CoordinateMatrix {
     pub fn multiply_vector(&self, x: &Vector) -> Result<Vector> {
         let Entries { entries, shape, count } = self.0.get()?;
         check_vector(*shape, false, x.size())?;
-        let (zeros, x) = (zero_vector(shape.0)?, x.view().to_dense(x.size()));
-        let add = |sum: &mut Vec<f64>, entry: &MatrixEntry| {
-            sum[entry.row as usize] += entry.value * x[entry.col as usize];
-            Ok(())
-        };
-        let (groups, start) = (Fill::sparse(*count).groups(shape.0), || vec![0.0; zeros.len()]);
-        Ok(entries.fold_in_groups("multiply_vector", groups, start, add, sum_of)?.into())
+        let x = x.view();
+        sum_shares(entries, Fill::sparse(*count), shape.0, |sum, entry| {
+            sum[entry.row as usize] += entry.value * x.get(entry.col as usize);
+        })
     }
 
     /// Aᵀ·y
@@ -184,12 +180,18 @@ impl CoordinateMatrix {
     pub fn to_array(&self) -> Result<Array2<f64>> {
         let (rows, cols) = self.shape()?;
         check_dense(rows, cols)?;
-        self.to_block_matrix().to_array()
+        self.to_matrix()?.to_array()
     }
 
     /// The entries as a sparse matrix in this process, unless they are too many to hold.
     pub fn to_matrix(&self) -> Result<Matrix> {
-        self.to_block_matrix().to_matrix()
+        let Entries { entries, shape, count } = self.0.get()?;
+        // So many are mostly repeats, which tiles add up as they come.
+        if *count > shape.0.saturating_mul(shape.1) {
+            return self.to_block_matrix().to_matrix();
+        }
+        let piece = |entries: &[&MatrixEntry]| Ok(vec![Piece::of(entries.iter().map(|&&e| e))]);
+        gather_sparse(&entries.map_batches("pack entries", piece), *shape)
     }
 
     /// The same matrix by rows, after a shuffle. Rows without an entry count as zeros.

@@ -23,7 +23,10 @@ pub use row::RowMatrix;
 pub(super) use rows::{Rows, Strip};
 pub(super) use tiles::{Tile, Tiles};
 
-use super::Matrix;
+use super::kernel::dense::sum_of;
+use super::{Matrix, Vector};
+use crate::engine::{Data, check_fits};
+use crate::{Rdd, Result};
 
 /// About how many values a matrix stores in dense and in sparse blocks. It guides the choice of
 /// sizes and methods, so an estimate will do.
@@ -66,6 +69,11 @@ impl Fill {
         self.dense > self.sparse
     }
 
+    /// Whether a matrix of `shape` that holds this is better gathered as a dense one.
+    pub fn suits_array(self, (rows, cols): (u64, u64)) -> bool {
+        self.is_dense() && is_worth_dense(self.stored(), rows.saturating_mul(cols))
+    }
+
     /// How many partial results of `len` values a pass over the matrix should make: few enough that
     /// making and merging them costs less than the pass, and that they fit in memory together.
     pub fn groups(self, len: u64) -> usize {
@@ -73,4 +81,27 @@ impl Fill {
         let worthwhile = (self.stored() / 2).min(MOST_VALUES) / len.max(1);
         1 << worthwhile.clamp(2, 64).ilog2()
     }
+}
+
+/// Spark's rule for blocks that are made of rows.
+fn is_worth_dense(stored: u64, cells: u64) -> bool {
+    stored >= cells.div_ceil(10)
+}
+
+/// A vector of `size`, to which each of the `parts` of a matrix adds its share.
+fn sum_shares<T: Data>(
+    parts: &Rdd<T>,
+    fill: Fill,
+    size: u64,
+    add: impl Fn(&mut [f64], &T) + Sync,
+) -> Result<Vector> {
+    let groups = fill.groups(size).min(parts.num_partitions()).max(1);
+    let bytes = groups as u128 * u128::from(size) * 8;
+    check_fits(format_args!("a dense vector of size {size}"), bytes)?;
+    let add = |sum: &mut Vec<f64>, part: &T| {
+        add(sum, part);
+        Ok(())
+    };
+    let start = || crate::cpu::zeros(size as usize);
+    parts.fold_in_groups("multiply_vector", groups, start, add, sum_of).map(Vector::from)
 }

@@ -121,10 +121,7 @@ impl RowMatrix {
 
     /// Like [`to_array`](Self::to_array), but a sparse matrix stays sparse.
     pub fn to_matrix(&self) -> Result<Matrix> {
-        match self.layout()?.fill.is_dense() && !self.layout()?.has_gaps {
-            true => self.to_array().map(Matrix::from),
-            false => self.to_block_matrix().to_matrix(),
-        }
+        self.layout()?.to_matrix()
     }
 
     /// The rows with their indices.

@@ -56,15 +56,21 @@ pub(crate) fn unit_scale(magnitude: f64) -> f64 {
     }
 }
 
+/// Refuses sums of finite values that have overflowed.
+pub(crate) fn check_sums(sums: ArrayView2<'_, f64>) -> Result<()> {
+    if !sums.iter().all(|value| value.is_finite()) {
+        return Err(Error::data("the values are too large to decompose: their sums overflow"));
+    }
+    Ok(())
+}
+
 /// Has `decompose` fill in the spectrum of a scaled `a`, and say whether it converged.
 fn at_unit_scale(
     a: ArrayView2<'_, f64>,
     decompose: impl FnOnce(ArrayView2<'_, f64>, &mut Spectrum) -> bool,
 ) -> Result<Spectrum> {
     let (rows, cols) = a.dim();
-    if !a.iter().all(|value| value.is_finite()) {
-        return Err(Error::data("the values are too large to decompose: their sums overflow"));
-    }
+    check_sums(a)?;
     let count = rows.min(cols);
     let mut spectrum =
         Spectrum { values: vec![0.0; count], vectors: Array2::zeros((cols, count).f()) };

@@ -2,9 +2,12 @@
 
 use std::sync::Arc;
 
+use ndarray::{ArcArray2, ArrayView2, Zip};
+
 use super::{Matrix, Storage};
 use crate::Result;
-use crate::linalg::shape::mismatch;
+use crate::linalg::kernel::dense::copy;
+use crate::linalg::shape::{mismatch, zero_columns, zeros};
 
 impl Matrix {
     /// The sum. It is sparse if both sides are.
@@ -47,7 +50,7 @@ impl Matrix {
             *self = self.to_dense()?;
         }
         match (&mut self.0, other.as_array()) {
-            (Storage::Dense(sum), Some(other)) => sum.scaled_add(factor, &other),
+            (Storage::Dense(sum), Some(other)) => add_dense(sum, factor, other)?,
             (Storage::Dense(sum), None) => {
                 let mut sum = sum.view_mut();
                 other.actives().for_each(|(i, j, value)| sum[[i, j]] += factor * value);
@@ -62,4 +65,25 @@ impl Matrix {
         }
         Ok(())
     }
+}
+
+/// `sum += factor · other`, in one sweep if both run the same way.
+fn add_dense(sum: &mut ArcArray2<f64>, factor: f64, other: ArrayView2<'_, f64>) -> Result<()> {
+    let runs_along_rows = |strides: &[isize]| strides[1].abs() <= strides[0].abs();
+    let by_rows = runs_along_rows(sum.strides());
+    let are_alike = by_rows == runs_along_rows(other.strides());
+    if sum.is_unique() {
+        sum.scaled_add(factor, &other);
+        return Ok(());
+    }
+    let allocate = if by_rows { zeros } else { zero_columns };
+    let mut result = allocate(other.nrows() as u64, other.ncols() as u64)?;
+    if are_alike {
+        Zip::from(&mut result).and(sum.view()).and(other).for_each(|c, a, b| *c = a + factor * b);
+    } else {
+        copy(other, result.view_mut());
+        Zip::from(&mut result).and(sum.view()).for_each(|b, a| *b = a + factor * *b);
+    }
+    *sum = result.into_shared();
+    Ok(())
 }

@@ -6,7 +6,7 @@ use ndarray::{Array2, ShapeBuilder, s};
 
 use super::Matrix;
 use crate::engine::random::Key;
-use crate::linalg::shape::{check_sparse, mismatch, zeros};
+use crate::linalg::shape::{check_sparse, mismatch, zero_columns};
 use crate::linalg::{Csr, Vector};
 use crate::{Error, Result};
 
@@ -65,12 +65,12 @@ impl Matrix {
             }
         };
         let entries = entries.map(transposed).collect::<Result<Vec<_>>>()?;
-        Ok(Self::of_rows(compress((cols, rows), entries.iter().copied())).transpose())
+        Ok(Self::of_rows(compress((cols, rows), || entries.iter().copied())).transpose())
     }
 
     /// Dense zeros.
     pub fn zeros(rows: usize, cols: usize) -> Result<Self> {
-        Ok(zeros(cols as u64, rows as u64)?.reversed_axes().into())
+        zero_columns(rows as u64, cols as u64).map(Self::from)
     }
 
     /// Dense ones.
@@ -80,7 +80,9 @@ impl Matrix {
 
     /// The dense identity.
     pub fn eye(size: usize) -> Result<Self> {
-        Self::speye(size)?.to_dense()
+        let mut identity = zero_columns(size as u64, size as u64)?;
+        identity.diag_mut().fill(1.0);
+        Ok(identity.into())
     }
 
     /// The sparse identity.
@@ -136,7 +138,7 @@ impl Matrix {
             });
             return Self::from_entries(rows, cols, entries);
         }
-        let mut whole = zeros(cols as u64, rows as u64)?.reversed_axes();
+        let mut whole = zero_columns(rows as u64, cols as u64)?;
         for (part, first) in placed {
             part.write_to(whole.slice_mut(s![.., first..first + part.num_cols()]));
         }
@@ -153,7 +155,7 @@ impl Matrix {
 
     /// A dense matrix of the `value` for each position, counted down the columns.
     fn filled(rows: usize, cols: usize, value: impl Fn(u64) -> f64) -> Result<Self> {
-        let mut columns = zeros(cols as u64, rows as u64)?;
+        let mut columns = zero_columns(rows as u64, cols as u64)?.reversed_axes();
         columns.iter_mut().zip(0..).for_each(|(place, at)| *place = value(at));
         Ok(columns.reversed_axes().into())
     }
@@ -189,16 +191,16 @@ fn normal(key: Key) -> f64 {
 }
 
 /// Compressed rows of `entries`, which lie within `shape`. Repeated ones add, in their order.
-pub(in crate::linalg) fn compress(
+pub(in crate::linalg) fn compress<I: Iterator<Item = Entry>>(
     shape: (usize, usize),
-    entries: impl Iterator<Item = Entry> + Clone,
+    entries: impl Fn() -> I,
 ) -> Csr {
     // A counting sort by row. Afterwards each row's cursor has moved to its end.
     let mut cursors = vec![0; shape.0 + 1];
-    entries.clone().for_each(|(row, _, _)| cursors[row as usize + 1] += 1);
+    entries().for_each(|(row, _, _)| cursors[row as usize + 1] += 1);
     (0..shape.0).for_each(|row| cursors[row + 1] += cursors[row]);
     let mut sorted = vec![(0, 0.0); cursors[shape.0]];
-    entries.for_each(|(row, col, value)| {
+    entries().for_each(|(row, col, value)| {
         sorted[cursors[row as usize]] = (col, value);
         cursors[row as usize] += 1;
     });

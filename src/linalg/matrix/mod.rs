@@ -18,6 +18,7 @@ use rayon::iter::Either;
 
 pub(super) use build::{Entry, compress};
 
+use super::kernel::dense::{copy, row_major};
 use super::shape::{check_sparse, zeros};
 use super::{Csr, RowBlock, Vector, VectorView};
 use crate::Result;
@@ -83,7 +84,11 @@ impl Matrix {
 
     /// The number of values that are not zero.
     pub fn num_nonzeros(&self) -> usize {
-        self.actives().filter(|&(_, _, value)| value != 0.0).count()
+        let count = |count, &value: &f64| count + usize::from(value != 0.0);
+        match &self.0 {
+            Storage::Dense(array) => array.fold(0, count),
+            Storage::Sparse { lines, .. } => lines.data().iter().fold(0, count),
+        }
     }
 
     /// The value in a row and column, or `None` outside the matrix.
@@ -145,8 +150,10 @@ impl Matrix {
 
     /// The values that are not zero, stored in compressed columns.
     pub fn to_sparse(&self) -> Result<Self> {
-        let (rows, cols) = self.shape();
-        Self::from_entries(rows, cols, self.actives().filter(|&(_, _, value)| value != 0.0))
+        let ((rows, cols), stored) = (self.wide_shape(), self.num_nonzeros());
+        check_sparse((rows, cols), cols, stored as u64)?;
+        let columns = self.transpose().row_block(0..self.num_cols());
+        Ok(Self::of_rows(RowBlock::compress(self.num_rows(), stored, columns.rows())).transpose())
     }
 
     /// The values of a dense matrix.
@@ -157,7 +164,7 @@ impl Matrix {
     /// Writes the stored values over `zeros`, which has the same shape.
     pub(super) fn write_to(&self, mut zeros: ArrayViewMut2<'_, f64>) {
         match self.as_array() {
-            Some(array) => super::kernel::dense::copy(array, zeros),
+            Some(array) => copy(array, zeros),
             None => self.actives().for_each(|(i, j, value)| zeros[[i, j]] = value),
         }
     }
@@ -197,9 +204,7 @@ impl Matrix {
                 if part.is_standard_layout() {
                     return RowBlock::Dense(part);
                 }
-                RowBlock::Dense(
-                    super::kernel::dense::row_major(part.view()).into_owned().into_shared(),
-                )
+                RowBlock::Dense(row_major(part.view()).into_owned().into_shared())
             }
             Storage::Sparse { lines, transposed: false } if rows.len() == lines.rows() => {
                 RowBlock::Sparse(Arc::clone(lines))

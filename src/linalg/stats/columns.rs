@@ -1,15 +1,23 @@
 //! Statistics of single columns.
 
-use ndarray::{Array1, Array2, aview1};
+use std::ops::Range;
+
+use ndarray::{Array1, Array2, Zip, aview1};
 use serde::{Deserialize, Serialize};
 
+use super::tally::Tally;
 use crate::engine::{Moments, QuantileSketch};
+use crate::linalg::RowMatrix;
 use crate::linalg::distributed::{Rows, Strip};
 use crate::linalg::kernel::dense::sum_of;
 use crate::linalg::kernel::small::unit_scale;
 use crate::linalg::shape::zeros;
-use crate::linalg::{RowBlock, RowMatrix};
 use crate::{Error, Result};
+
+/// Squares of these, and of their differences, can be summed.
+pub(super) const SAFE_MAGNITUDES: Range<f64> = 1e-120..1e120;
+/// The values that a quantile sketch holds before it first thins them out.
+const SKETCH_VALUES: u64 = 8192;
 
 /// What [`RowMatrix::column_stats`] found, with one value per column.
 ///
@@ -35,47 +43,18 @@ pub struct ColumnStats {
     pub norm_l2: Array1<f64>,
 }
 
-/// What has been seen of the stored values of one column.
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
-pub(super) struct Tally {
-    moments: Moments,
-    nonzeros: u64,
-    magnitudes: f64,
+impl ColumnStats {
+    /// The [unit](unit_for) of each column, unless all are 1.
+    pub(super) fn units(&self) -> Option<Array1<f64>> {
+        let units =
+            Zip::from(&self.min).and(&self.max).map_collect(|min, max| unit_for(max.max(-min)));
+        units.iter().any(|&unit| unit != 1.0).then_some(units)
+    }
 }
 
-impl Tally {
-    fn of(values: impl Iterator<Item = f64> + Clone) -> Self {
-        let add = |(count, sum), value: f64| (count + u64::from(value != 0.0), sum + value.abs());
-        let (nonzeros, magnitudes) = values.clone().fold((0, 0.0), add);
-        Self { moments: Moments::of(values), nonzeros, magnitudes }
-    }
-
-    fn merge(&mut self, other: Self) {
-        self.moments = self.moments.merge(other.moments);
-        self.nonzeros += other.nonzeros;
-        self.magnitudes += other.magnitudes;
-    }
-
-    pub fn add_block(tallies: &mut [Self], block: &RowBlock) {
-        match block {
-            RowBlock::Dense(array) => {
-                for (tally, column) in tallies.iter_mut().zip(array.columns()) {
-                    tally.merge(Self::of(column.iter().copied()));
-                }
-            }
-            RowBlock::Sparse(matrix) => {
-                for (&col, &value) in matrix.indices().iter().zip(matrix.data()) {
-                    tallies[col as usize].merge(Self::of(std::iter::once(value)));
-                }
-            }
-        }
-    }
-
-    /// The moments of a column of `height` values, of which those not seen are zeros.
-    pub fn with_zeros(&self, height: u64) -> Moments {
-        let zero = Moments::of(std::iter::once(0.0));
-        self.moments.merge(Moments { count: height - self.moments.count, ..zero })
-    }
+/// What to divide values of up to this `magnitude` by, lest their squares overflow or vanish.
+pub(in crate::linalg) fn unit_for(magnitude: f64) -> f64 {
+    if SAFE_MAGNITUDES.contains(&magnitude) { 1.0 } else { unit_scale(magnitude).recip() }
 }
 
 impl RowMatrix {
@@ -97,7 +76,8 @@ impl RowMatrix {
         let rows = self.layout()?;
         rows.check_height("a quantile", 1)?;
         let mut quantiles = zeros(probabilities.len() as u64, rows.width as u64)?;
-        let len = rows.width * size_of::<(QuantileSketch, u64)>() / 8;
+        let held = rows.fill.stored().min(rows.width as u64 * SKETCH_VALUES) as usize;
+        let len = rows.width * size_of::<(QuantileSketch, u64)>() / 8 + held;
         rows.check_room("the quantiles", len as u64)?;
         let start = || vec![(QuantileSketch::new(relative_error), 0_u64); rows.width];
         let add = |sketches: &mut Vec<(QuantileSketch, u64)>, strip: &Strip| {
@@ -155,21 +135,20 @@ impl Rows {
             norm_l1: tallies.iter().map(|tally| tally.magnitudes).collect(),
             norm_l2: each(&|m| (m.squares + count * m.average().powi(2)).sqrt()),
         };
-        let greatest = each(&|m| m.max.max(-m.min));
-        if greatest.iter().any(|&most| most > 1e140 || (0.0 < most && most < 1e-140)) {
-            stats.norm_l2 = self.scaled_norms(&greatest.mapv(unit_scale))?;
+        if let Some(units) = stats.units() {
+            stats.norm_l2 = self.norms_in(&units)?;
         }
         Ok(stats)
     }
 
     /// The lengths of columns whose squares would overflow or vanish unless scaled.
-    fn scaled_norms(&self, scales: &Array1<f64>) -> Result<Array1<f64>> {
+    fn norms_in(&self, units: &Array1<f64>) -> Result<Array1<f64>> {
         let add = |sums: &mut Vec<f64>, strip: &Strip| {
             let values = strip.block.rows().flat_map(|row| row.actives());
-            values.for_each(|(col, value)| sums[col] += (value * scales[col]).powi(2));
+            values.for_each(|(col, value)| sums[col] += (value / units[col]).powi(2));
         };
         let (sums, _) =
             self.fold("column norms", self.width, || vec![0.0; self.width], add, sum_of)?;
-        Ok(Array1::from(sums).sqrt() / scales)
+        Ok(Array1::from(sums).sqrt() * units)
     }
 }

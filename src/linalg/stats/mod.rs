@@ -5,8 +5,10 @@ mod columns;
 mod products;
 mod ranks;
 mod similarity;
+mod tally;
 
 pub use columns::ColumnStats;
 pub use products::Correlation;
 
-pub(super) use products::{Scatter, shift_for};
+pub(super) use columns::unit_for;
+pub(super) use products::{Scatter, shifts_for};

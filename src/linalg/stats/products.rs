@@ -2,7 +2,8 @@
 
 use ndarray::{Array2, s};
 
-use super::columns::Tally;
+use super::columns::SAFE_MAGNITUDES;
+use super::tally::Tally;
 use crate::Result;
 use crate::engine::Portable;
 use crate::linalg::distributed::{Rows, Strip};
@@ -45,27 +46,45 @@ impl RowMatrix {
     pub fn correlation(&self, method: Correlation) -> Result<Array2<f64>> {
         let rows = self.layout()?;
         let rows = if method == Correlation::Spearman { &rows.ranks()? } else { rows };
-        let mut sums = rows.scatter("a correlation")?.sums;
-        let spreads = sums.diag().sqrt();
-        for ((i, j), sum) in sums.indexed_iter_mut() {
-            *sum = if i == j { 1.0 } else { (*sum / (spreads[i] * spreads[j])).clamp(-1.0, 1.0) };
-        }
-        Ok(sums)
+        rows.cosines(|rows| Ok(rows.scatter("a correlation")?.sums))
     }
 }
 
-/// What to subtract from a column before its products are summed.
+/// What to subtract from each column before its products are summed.
 ///
 /// A mean within one deviation of zero cancels next to nothing, and is left in. A column with a
 /// larger one is more than half nonzero, so shifting it costs a sparse matrix little.
-pub(in crate::linalg) fn shift_for(mean: f64, variance: f64) -> f64 {
-    let is_slight = mean.abs() <= variance.sqrt() && variance.is_finite();
-    if is_slight || !mean.is_finite() { 0.0 } else { mean }
+pub(in crate::linalg) fn shifts_for(
+    means: &[f64],
+    variances: impl IntoIterator<Item = f64>,
+) -> Vec<f64> {
+    let shift = |(&mean, variance): (&f64, f64)| {
+        let is_slight = mean.abs() <= variance.sqrt() && variance.is_finite();
+        if is_slight || !mean.is_finite() { 0.0 } else { mean }
+    };
+    means.iter().zip(variances).map(shift).collect()
 }
 
 impl Rows {
     pub fn gramian(&self) -> Result<Array2<f64>> {
         self.gram("the Gramian", &[], false)
+    }
+
+    /// The `sums` of the products of the columns, divided by their lengths. Off the diagonal, those
+    /// with a column of no length are NaN.
+    pub fn cosines(&self, sums: impl Fn(&Self) -> Result<Array2<f64>>) -> Result<Array2<f64>> {
+        let mut cosines = sums(self)?;
+        if !cosines.diag().iter().all(|square| SAFE_MAGNITUDES.contains(&square.sqrt()))
+            && self.height > 0
+            && let Some(units) = self.column_stats()?.units()
+        {
+            cosines = sums(&self.divide_columns(units))?;
+        }
+        let lengths = cosines.diag().sqrt();
+        for ((i, j), sum) in cosines.indexed_iter_mut() {
+            *sum = if i == j { 1.0 } else { (*sum / (lengths[i] * lengths[j])).clamp(-1.0, 1.0) };
+        }
+        Ok(cosines)
     }
 
     fn gram(&self, what: &str, shift: &[f64], ones: bool) -> Result<Array2<f64>> {
@@ -111,9 +130,7 @@ impl Rows {
             return Ok(scatter);
         }
         let variances = scatter.sums.diag().mapv(|sum| sum / self.height as f64);
-        let shift =
-            scatter.mean.iter().zip(variances).map(|(&mean, variance)| shift_for(mean, variance));
-        Ok(self.scatter_about(what, &Vec::from_iter(shift))?.0)
+        Ok(self.scatter_about(what, &shifts_for(&scatter.mean, variances))?.0)
     }
 
     /// From the first strip. A constant column gets its very value, and so a variance of exactly 0.
@@ -124,7 +141,8 @@ impl Rows {
         let mut tallies = vec![Tally::default(); self.width];
         Tally::add_block(&mut tallies, &block);
         let moments = tallies.iter().map(|tally| tally.with_zeros(block.height() as u64));
-        Ok(moments.map(|m| shift_for(m.average(), m.squares / m.count as f64)).collect())
+        let means = Vec::from_iter(moments.clone().map(|m| m.average()));
+        Ok(shifts_for(&means, moments.map(|m| m.squares / m.count as f64)))
     }
 
     /// Also tells whether the correction cost less than a digit in every column.

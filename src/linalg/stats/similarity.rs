@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use ndarray::{Array1, Array2};
+
 use crate::engine::random::Key;
 use crate::linalg::distributed::{Fill, Rows};
 use crate::linalg::{CoordinateMatrix, Csr, MatrixEntry, RowBlock, RowMatrix};
-use crate::{Error, Result};
+use crate::{Context, Error, Result};
 
 /// Up to this many columns, all pairs are held at once, as a Gramian. It takes 32 MB.
 const FEW_COLUMNS: usize = 2048;
@@ -30,30 +32,32 @@ impl RowMatrix {
         if !(0.0..=1.0).contains(&threshold) {
             return Err(Error::parameter("threshold", "between 0 and 1", threshold));
         }
-        let rows = self.layout()?;
-        rows.finite_magnitude("column_similarities")?;
-        let units = rows.unit_columns(threshold, Key::new(seed, "similarities"))?;
-        let shape = (rows.width as u64, rows.width as u64);
-        if rows.width <= FEW_COLUMNS {
-            let cosines = units.gramian()?;
-            let pairs = cosines.indexed_iter().filter(|&((i, j), &cosine)| i < j && cosine != 0.0);
-            let entries = Vec::from_iter(
-                pairs.map(|((i, j), &cosine)| MatrixEntry::new(i as u64, j as u64, cosine)),
-            );
-            let count = entries.len() as u64;
-            return Ok(CoordinateMatrix::from_checked(
-                rows.context().parallelize(entries),
-                shape,
-                count,
-            ));
+        let (what, rows) = ("column_similarities", self.layout()?);
+        if rows.width <= FEW_COLUMNS && threshold == 0.0 {
+            let gramian = |rows: &Rows| {
+                let gramian = rows.gramian()?;
+                rows.check_outcome(what, gramian.view()).map(|()| gramian)
+            };
+            return Ok(above_diagonal(rows.context(), &rows.cosines(gramian)?));
         }
-        let blocks = RowMatrix::of(units).to_block_matrix();
-        Ok(blocks
-            .transpose()
-            .multiply(&blocks)?
-            .to_coordinate_matrix()
-            .filter(|entry| entry.row < entry.col))
+        rows.finite_magnitude(what)?;
+        let units = rows.unit_columns(threshold, Key::new(seed, "similarities"))?;
+        if rows.width <= FEW_COLUMNS {
+            return Ok(above_diagonal(rows.context(), &units.gramian()?));
+        }
+        let blocks = RowMatrix::of(units.stored_rows()?).to_block_matrix();
+        let cosines = blocks.transpose().multiply(&blocks)?.to_coordinate_matrix();
+        Ok(cosines.filter(|entry| entry.row < entry.col))
     }
+}
+
+/// The values that are neither zero nor NaN.
+fn above_diagonal(context: &Context, cosines: &Array2<f64>) -> CoordinateMatrix {
+    let pairs = cosines.indexed_iter().filter(|&((i, j), cosine)| i < j && cosine.abs() > 0.0);
+    let entries = pairs.map(|((i, j), &cosine)| MatrixEntry::new(i as u64, j as u64, cosine));
+    let (entries, side) = (Vec::from_iter(entries), cosines.nrows() as u64);
+    let count = entries.len() as u64;
+    CoordinateMatrix::from_checked(context.parallelize(entries), (side, side), count)
 }
 
 impl Rows {
@@ -64,27 +68,24 @@ impl Rows {
         }
         let stats = self.column_stats()?;
         let oversampling = (10.0 * (self.width.max(2) as f64).ln() / threshold).sqrt();
-        let columns = Vec::from_iter((0..self.width).map(|j| {
-            // The paper assumes values of at most 1, so each column is measured by its greatest.
-            let (length, greatest) = (stats.norm_l2[j], stats.max[j].max(-stats.min[j]));
-            let chance = (oversampling * (greatest / length)).min(1.0);
-            (chance, if length > 0.0 { length * chance } else { 1.0 })
-        }));
-        let is_exact = columns.iter().all(|&(chance, _)| chance == 1.0);
-        let kept =
-            stats.num_nonzeros.iter().zip(&columns).map(|(&count, column)| count as f64 * column.0);
-        let fill = if is_exact { self.fill } else { Fill::sparse(kept.sum::<f64>() as u64) };
-        let divisors = ndarray::Array1::from_iter(columns.iter().map(|column| column.1));
+        let lengths = stats.norm_l2.mapv(|length| if length > 0.0 { length } else { 1.0 });
+        // The paper assumes values of at most 1, so each column is measured by its greatest.
+        let chances = Array1::from_shape_fn(self.width, |j| {
+            let greatest = stats.max[j].max(-stats.min[j]);
+            (oversampling * (greatest / stats.norm_l2[j])).min(1.0)
+        });
+        if chances.iter().all(|&chance| chance == 1.0) {
+            return Ok(self.divide_columns(lengths));
+        }
 
-        Ok(self.map("scale columns", (self.width, fill), move |strip| {
-            if let (RowBlock::Dense(array), true) = (&strip.block, is_exact) {
-                return Ok(RowBlock::Dense((array / &divisors).into_shared()));
-            }
+        let kept = stats.num_nonzeros.iter().zip(&chances).map(|(&count, p)| count as f64 * p);
+        let (fill, divisors) = (Fill::sparse(kept.sum::<f64>() as u64), lengths * &chances);
+        Ok(self.map("sample columns", (self.width, fill), move |strip| {
             let (mut starts, mut indices, mut values) = (vec![0], Vec::new(), Vec::new());
             for (index, row) in strip.rows() {
                 let draws = key.child(index);
                 for (col, value) in row.nonzeros() {
-                    if is_exact || draws.child(col as u64).unit() < columns[col].0 {
+                    if draws.child(col as u64).unit() < chances[col] {
                         indices.push(col as u32);
                         values.push(value / divisors[col]);
                     }

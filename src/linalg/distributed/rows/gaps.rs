@@ -1,4 +1,4 @@
-//! Spells out the rows of zeros that strips leave out, for the few operations that need them.
+//! Spells out or drops the rows of zeros that strips leave out, for the few operations that care.
 
 use std::ops::Range;
 
@@ -13,6 +13,14 @@ use crate::linalg::{RowBlock, VectorView};
 const ZERO_ROWS: u64 = 1024;
 
 impl Rows {
+    /// The matrix of only the rows that are in strips.
+    pub fn stored_rows(&self) -> Result<Self> {
+        if !self.has_gaps {
+            return Ok(self.clone());
+        }
+        Self::of_blocks(&self.strips.map(|strip| strip.block), (None, Some(self.width)))
+    }
+
     /// The same matrix with every row in a strip. The zeros are made as they are needed.
     pub fn without_gaps(&self) -> Result<Self> {
         if !self.has_gaps {

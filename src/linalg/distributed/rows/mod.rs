@@ -3,22 +3,24 @@
 mod gaps;
 mod products;
 mod sources;
+mod strip;
 
-use std::ops::Range;
-use std::sync::Arc;
-
-use ndarray::Array2;
-use rayon::iter::Either;
-use serde::{Deserialize, Serialize};
+use ndarray::{Array1, Array2, ArrayView2};
 
 pub(super) use sources::{check_width, end_of};
+pub(in crate::linalg) use strip::Strip;
 
+use super::tiles::{Piece, gather_sparse};
 use super::{Fill, IndexedRow, MatrixEntry};
 use crate::engine::Portable;
 use crate::linalg::shape::zeros;
 use crate::linalg::workers::{Workers, cut_slice};
-use crate::linalg::{RowBlock, Vector, VectorView};
+use crate::linalg::{Csr, Matrix, RowBlock, Vector, VectorView};
 use crate::{Context, Error, Rdd, Result};
+use strip::Places;
+
+/// The most values that a strip should have once it is made wider or dense.
+const MOST_STRIP_VALUES: u64 = 1 << 20;
 
 /// Rows that no strip holds are zeros.
 #[derive(Clone, Debug)]
@@ -29,71 +31,6 @@ pub(in crate::linalg) struct Rows {
     pub fill: Fill,
     /// False only if every row is in a strip.
     pub has_gaps: bool,
-}
-
-/// One row or more, with their places in the matrix.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(in crate::linalg) struct Strip {
-    pub block: RowBlock,
-    places: Places,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-enum Places {
-    From(u64),
-    /// Rising.
-    Listed(Arc<[u64]>),
-}
-
-impl Strip {
-    pub fn starting_at(first: u64, block: RowBlock) -> Self {
-        Self { block, places: Places::From(first) }
-    }
-
-    fn listed(indices: Vec<u64>, block: RowBlock) -> Self {
-        let is_run = indices[indices.len() - 1] - indices[0] == indices.len() as u64 - 1;
-        Self {
-            block,
-            places: if is_run { Places::From(indices[0]) } else { Places::Listed(indices.into()) },
-        }
-    }
-
-    /// Other values for the same rows.
-    pub fn with(&self, block: RowBlock) -> Self {
-        Self { block, places: self.places.clone() }
-    }
-
-    /// The index in the matrix of one of its rows.
-    #[inline]
-    pub fn index(&self, row: usize) -> u64 {
-        match &self.places {
-            Places::From(first) => first + row as u64,
-            Places::Listed(indices) => indices[row],
-        }
-    }
-
-    /// From its first row to its last, gaps included.
-    pub fn span(&self) -> Range<u64> {
-        self.index(0)..self.index(self.block.height() - 1) + 1
-    }
-
-    pub fn has_gaps(&self) -> bool {
-        matches!(self.places, Places::Listed(_))
-    }
-
-    pub fn rows(&self) -> impl Iterator<Item = (u64, VectorView<'_>)> {
-        let indices = match &self.places {
-            Places::From(first) => Either::Left(*first..),
-            Places::Listed(indices) => Either::Right(indices.iter().copied()),
-        };
-        self.block.rows().zip(indices).map(|(row, index)| (index, row))
-    }
-
-    pub fn entries(&self) -> impl Iterator<Item = MatrixEntry> {
-        self.rows().flat_map(|(index, row)| {
-            row.actives().map(move |(col, value)| MatrixEntry::new(index, col as u64, value))
-        })
-    }
 }
 
 impl Rows {
@@ -116,13 +53,47 @@ impl Rows {
         (width, fill): (usize, Fill),
         f: impl Fn(&Strip) -> Result<RowBlock> + Send + Sync + 'static,
     ) -> Self {
-        let strips = self.strips.try_map_ref(name, move |strip| Ok(strip.with(f(strip)?)));
+        let per_row =
+            if fill.is_dense() { width as u64 } else { fill.stored() / self.height.max(1) };
+        let strips = self.strips_to_widen(per_row);
+        let strips = strips.try_map_ref(name, move |strip| Ok(strip.with(f(strip)?)));
         Self { strips, width, fill, ..*self }
+    }
+
+    /// The strips, cut so that each stays small when its rows grow to `per_row` values.
+    pub fn strips_to_widen(&self, per_row: u64) -> Rdd<Strip> {
+        let step = (MOST_STRIP_VALUES / per_row.max(1)).max(1) as usize;
+        self.strips.stream("cut rows", move |_, strips| {
+            Ok(strips.flat_map(move |strip| match strip {
+                Ok(strip) if strip.block.height() > step => {
+                    let height = strip.block.height();
+                    let part = |first| Ok(strip.slice(first..height.min(first + step)));
+                    (0..height).step_by(step).map(part).collect()
+                }
+                whole => vec![whole],
+            }))
+        })
+    }
+
+    /// Each column divided by its own number.
+    pub fn divide_columns(&self, divisors: Array1<f64>) -> Self {
+        self.map("scale columns", (self.width, self.fill), move |strip| {
+            Ok(match &strip.block {
+                RowBlock::Dense(array) => RowBlock::Dense((array / &divisors).into_shared()),
+                RowBlock::Sparse(rows) => {
+                    let mut scaled = Csr::clone(rows);
+                    let values = scaled.data_mut().iter_mut().zip(rows.indices());
+                    values.for_each(|(value, &col)| *value /= divisors[col as usize]);
+                    RowBlock::Sparse(scaled.into())
+                }
+            })
+        })
     }
 
     /// The width and fill of dense rows as many as these.
     pub fn dense_with(&self, width: usize) -> (usize, Fill) {
-        (width, Fill::dense(self.height.min(self.fill.stored()).saturating_mul(width as u64)))
+        let most = if self.has_gaps { self.fill.stored().max(1) } else { self.height };
+        (width, Fill::dense(self.height.min(most).saturating_mul(width as u64)))
     }
 
     /// Folds the strips into a result of about `len` values. Also returns how many rows they lack.
@@ -167,6 +138,14 @@ impl Rows {
         self.strips.fold_in_groups("check values", usize::MAX, || 0.0, magnitude, f64::max)
     }
 
+    /// Names the value that is to blame for a `result` that is not finite, if one is.
+    pub fn check_outcome(&self, what: &str, result: ArrayView2<'_, f64>) -> Result<()> {
+        match result.iter().all(|value| value.is_finite()) {
+            true => Ok(()),
+            false => self.finite_magnitude(what).map(drop),
+        }
+    }
+
     pub fn indexed_rows(&self) -> Rdd<IndexedRow> {
         self.strips.flat_map(|strip| {
             (0..strip.block.height()).map(move |row| {
@@ -178,6 +157,19 @@ impl Rows {
 
     pub fn entries(&self) -> Rdd<MatrixEntry> {
         self.strips.flat_map(|strip| Vec::from_iter(strip.entries()))
+    }
+
+    pub fn to_matrix(&self) -> Result<Matrix> {
+        if self.fill.suits_array(self.shape()) {
+            return self.to_array().map(Matrix::from);
+        }
+        let piece = |strip: Strip| match strip.has_gaps() {
+            true => Piece::of(strip.entries()),
+            false => {
+                Piece::Part { corner: (strip.index(0) as usize, 0), matrix: strip.block.into() }
+            }
+        };
+        gather_sparse(&self.strips.map(piece), self.shape())
     }
 
     pub fn to_array(&self) -> Result<Array2<f64>> {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Rows, Strip, source_changed};
 use crate::engine::{Batches, Items, slice_bounds};
 use crate::linalg::distributed::{Fill, IndexedRow, MatrixEntry};
-use crate::linalg::matrix::compress;
+use crate::linalg::matrix::{Entry, compress};
 use crate::linalg::workers::Workers;
 use crate::linalg::{BLOCK_BYTES, MAX_SIZE, Matrix, RowBlock, Vector};
 use crate::{Context, Error, Rdd, Result};
@@ -227,26 +227,32 @@ fn pack_vectors(width: usize, run: &[(u64, Vector)]) -> Strip {
         return Strip::listed(run.iter().map(|row| row.0).collect(), block);
     }
     let rows = run.chunk_by(|a, b| a.0 == b.0);
-    let entries = rows.clone().zip(0..).flat_map(|(repeats, row)| {
-        let actives = repeats.iter().flat_map(|(_, vector)| vector.actives());
-        actives.map(move |(col, value)| (row, col as u32, value))
-    });
-    strip_of(width, rows.map(|repeats| repeats[0].0).collect(), &Vec::from_iter(entries))
+    let entries = || {
+        rows.clone().zip(0..).flat_map(|(repeats, row)| {
+            let actives = repeats.iter().flat_map(|(_, vector)| vector.actives());
+            actives.map(move |(col, value)| (row, col as u32, value))
+        })
+    };
+    strip_of(width, rows.clone().map(|repeats| repeats[0].0).collect(), entries)
 }
 
 fn pack_entries(width: usize, run: &[(u64, (u32, f64))]) -> Strip {
     let rows = run.chunk_by(|a, b| a.0 == b.0);
-    let entries = rows
-        .clone()
-        .zip(0..)
-        .flat_map(|(entries, row)| entries.iter().map(move |&(_, (col, value))| (row, col, value)));
-    strip_of(width, rows.map(|entries| entries[0].0).collect(), &Vec::from_iter(entries))
+    let entries = || {
+        rows.clone().zip(0..).flat_map(|(entries, row)| {
+            entries.iter().map(move |&(_, (col, value))| (row, col, value))
+        })
+    };
+    strip_of(width, rows.clone().map(|entries| entries[0].0).collect(), entries)
 }
 
 /// The strip of rows `indices`, whose `entries` number them from 0.
-fn strip_of(width: usize, indices: Vec<u64>, entries: &[(u32, u32, f64)]) -> Strip {
-    let block =
-        RowBlock::Sparse(Arc::new(compress((indices.len(), width), entries.iter().copied())));
+fn strip_of<I: Iterator<Item = Entry>>(
+    width: usize,
+    indices: Vec<u64>,
+    entries: impl Fn() -> I,
+) -> Strip {
+    let block = RowBlock::Sparse(Arc::new(compress((indices.len(), width), entries)));
     let is_dense =
         RowBlock::suits_dense(indices.len() as u64 * width as u64, block.stored() as u64);
     Strip::listed(indices, if is_dense { RowBlock::pack(width, block.rows()) } else { block })

@@ -4,7 +4,9 @@
 //! outweigh its row pointers and its task. Tiles of any size are made in one way: the source is cut
 //! into `pieces` along the grid, and those of each tile meet in a shuffle.
 
+mod assemble;
 mod blocks;
+mod grid;
 mod pieces;
 mod product;
 
@@ -12,17 +14,17 @@ use foldhash::HashMap;
 use ndarray::{Array2, Axis};
 use serde::{Deserialize, Serialize};
 
+pub(super) use assemble::gather_sparse;
 pub(super) use blocks::scan_blocks;
-pub(super) use pieces::Grid;
+pub(super) use grid::Grid;
+pub(super) use pieces::Piece;
 
 use super::rows::check_width;
-use super::{Fill, MatrixEntry, Rows, Strip};
-use crate::linalg::kernel::dense::sum_of;
-use crate::linalg::shape::{check_vector, zero_vector, zeros};
+use super::{Fill, MatrixEntry, Rows, Strip, sum_shares};
+use crate::linalg::shape::{check_vector, zeros};
 use crate::linalg::workers::Workers;
 use crate::linalg::{Matrix, RowBlock, Vector, VectorView};
 use crate::{Context, Rdd, Result};
-use pieces::Piece;
 
 /// A row and a column of a grid.
 pub(super) type Key = (u64, u64);
@@ -96,13 +98,11 @@ impl Tiles {
             let mut pieces = pieces.peekable();
             Ok(std::iter::from_fn(move || {
                 Some(pieces.next()?.and_then(|(place, first)| {
-                    let mut all = vec![first];
-                    while let Some(next) =
-                        pieces.next_if(|next| !next.as_ref().is_ok_and(|next| next.0 != place))
-                    {
-                        all.push(next?.1);
-                    }
-                    grid.assemble(place.1, all)
+                    let is_own =
+                        |next: &Result<_>| !matches!(next, Ok((other, _)) if *other != place);
+                    let rest =
+                        std::iter::from_fn(|| Some(pieces.next_if(is_own)?.map(|next| next.1)));
+                    grid.assemble_many(place.1, first, rest)
                 }))
             }))
         });
@@ -172,15 +172,12 @@ impl Tiles {
 
     pub fn multiply_vector(&self, x: &Vector) -> Result<Vector> {
         check_vector(self.shape(), false, x.size())?;
-        let (zeros, x) = (zero_vector(self.shape().0)?, x.view().to_dense(x.size()));
-        let add = |sum: &mut Vec<f64>, Tile { key, matrix }: &Tile| {
+        let x = x.view().to_dense(x.size());
+        sum_shares(&self.tiles, self.fill, self.shape().0, |sum, Tile { key, matrix }| {
             let ((row, col), (rows, cols)) = (self.grid.corner(*key), matrix.shape());
             let (x, sum) = (&x[col as usize..][..cols], &mut sum[row as usize..][..rows]);
             matrix.add_times_vector(VectorView::Dense(x), sum, Workers::Of(self.context()));
-            Ok(())
-        };
-        let (groups, start) = (self.fill.groups(self.shape().0), || vec![0.0; zeros.len()]);
-        Ok(self.tiles.fold_in_groups("multiply_vector", groups, start, add, sum_of)?.into())
+        })
     }
 
     pub fn to_array(&self) -> Result<Array2<f64>> {
@@ -198,14 +195,15 @@ impl Tiles {
         Ok(array)
     }
 
-    /// Dense if most stored values are in dense tiles, and those fill a tenth of the matrix.
     pub fn to_matrix(&self) -> Result<Matrix> {
-        let (rows, cols) = self.shape();
-        if self.fill.is_dense()
-            && pieces::is_worth_dense(self.fill.stored(), rows.saturating_mul(cols))
-        {
+        if self.fill.suits_array(self.shape()) {
             return self.to_array().map(Matrix::from);
         }
-        pieces::gather_sparse(&self.tiles, self.grid)
+        let grid = self.grid;
+        let piece = move |Tile { key, matrix }| {
+            let (row, col) = grid.corner(key);
+            Piece::Part { corner: (row as usize, col as usize), matrix }
+        };
+        gather_sparse(&self.tiles.map(piece), grid.shape)
     }
 }

@@ -10,11 +10,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::grid::FEW_ROW_VALUES;
 use super::{Grid, Key, Tile, Tiles};
 use crate::Result;
 use crate::engine::Items;
 use crate::linalg::Matrix;
-use crate::linalg::distributed::Fill;
+use crate::linalg::distributed::{BlockMatrix, Fill};
 use crate::linalg::workers::Workers;
 
 /// The most values that a tile of the right side should have.
@@ -79,11 +80,12 @@ impl Tiles {
         is_dense: bool,
     ) -> ((usize, usize), usize) {
         let suiting = |tiles: &Self, block| Grid::suiting(tiles.shape(), tiles.fill, block);
-        let left_block = if self.fill.is_dense() { self.grid.size.1 } else { 1024 };
+        let left_block = if self.fill.is_dense() { self.grid.size.1 } else { BlockMatrix::SIDE };
         let (a, b) = (suiting(self, (block.0, left_block)), suiting(right, (1, block.1)));
         let size = if is_dense { block } else { (a.size.0, b.size.1) };
         let per_row = b.density(right.fill) * size.1.min(b.shape.1 as usize) as f64;
-        let mut inner = a.size.1;
+        // A right tile has a pointer for each of its rows, however few of them hold a value.
+        let mut inner = if per_row > FEW_ROW_VALUES { a.size.1 } else { left_block };
         while inner > left_block
             && per_row.max(1.0) * inner.min(b.shape.0 as usize) as f64 > MOST_VALUES
         {
