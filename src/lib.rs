@@ -45,6 +45,7 @@ pub mod prelude {
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/collections.md")]
+#[doc = include_str!("../docs/matrices.md")]
 #[doc = include_str!("../docs/forests.md")]
 #[doc = include_str!("../docs/from-spark.md")]
 struct Manual;
