@@ -57,7 +57,9 @@ pub(super) fn read(context: &Context, input: Input, options: &ReadOptions) -> Re
         let batches = reader.stream(context, shares.collect());
         return Ok(Table::new(schema, batches, origin)?.streamed(true));
     }
-    // Starting inside a row group wastes some decoding, so small partitions are cut afterwards.
+    // Starting inside a row group decodes a page of each column twice. So the threads take long
+    // pieces of whole batches, and the partitions are cut afterwards.
+    let piece = (rows / (2 * context.threads() as u64)).max(1).next_multiple_of(piece);
     let pieces = reader.starts.array_windows().flat_map(|&[start, end]| {
         (start..end).step_by(piece as usize).map(move |first| first..end.min(first + piece))
     });

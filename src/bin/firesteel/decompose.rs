@@ -200,7 +200,7 @@ fn summarize(
     for (at, component) in components.columns().into_iter().enumerate() {
         text.push_str(&format!("\n{:3}", at + 1));
         text.extend(figures.iter().map(|(_, values)| format!("{:>16}", rounded(values[at]))));
-        let mut weights = Vec::from_iter(component.iter().enumerate());
+        let mut weights = Vec::from_iter(component.iter().enumerate().filter(|(_, w)| **w != 0.0));
         weights.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
         let top = weights.iter().take(TOP_COLUMNS).map(|&(col, weight)| {
             format!("{} {weight:+.2}", data.column_name(col).replace(char::is_control, " "))
@@ -213,9 +213,9 @@ fn summarize(
 
 /// Six significant digits.
 fn rounded(value: f64) -> String {
-    match value {
-        0.0 => "0".into(),
-        1e-4..1e6 => format!("{value:.*}", (5.0 - value.log10().floor()) as usize),
-        _ => format!("{value:.5e}"),
+    let scientific = format!("{value:.5e}");
+    match scientific.split_once('e').and_then(|(_, exponent)| exponent.parse::<i32>().ok()) {
+        Some(exponent @ -4..6) => format!("{value:.*}", (5 - exponent) as usize),
+        _ => scientific,
     }
 }

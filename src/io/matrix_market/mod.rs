@@ -17,7 +17,7 @@ pub(super) use header::resembles;
 pub(super) use read::read;
 pub(crate) use write::save_as_array;
 
-use crate::engine::check_fits;
+use crate::engine::{StorageLevel, check_fits};
 use crate::linalg::{CoordinateMatrix, Matrix, MatrixEntry, RowMatrix};
 use crate::{Rdd, Result};
 use header::{Header, Layout, Symmetry};
@@ -45,6 +45,7 @@ pub struct MatrixMarketFile {
     lines: Rdd<Lines>,
     origin: Arc<Path>,
     is_finite: bool,
+    is_streamed: bool,
 }
 
 impl MatrixMarketFile {
@@ -74,10 +75,11 @@ impl MatrixMarketFile {
         CoordinateMatrix::from_checked(entries, header.shape, sides * header.count)
     }
 
-    /// The rows, after a shuffle.
+    /// The rows, after a shuffle. A streamed file's rows are kept, on disk if need be.
     #[track_caller]
     pub fn to_row_matrix(&self) -> RowMatrix {
-        self.to_coordinate_matrix().to_row_matrix()
+        let rows = self.to_coordinate_matrix().to_row_matrix();
+        if self.is_streamed { rows.persist(StorageLevel::MemoryAndDisk) } else { rows }
     }
 
     /// The matrix in this process, sparse if the file is, unless it is too large to hold.

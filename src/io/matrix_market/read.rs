@@ -64,7 +64,7 @@ pub(in crate::io) fn read(
         }),
         false => context.hold("read_matrix_market", surveys.into_iter().map(|s| s.kept).collect()),
     };
-    Ok(MatrixMarketFile { header, lines, origin, is_finite })
+    Ok(MatrixMarketFile { header, lines, origin, is_finite, is_streamed })
 }
 
 /// The lines of one partition, numbered from `position`.

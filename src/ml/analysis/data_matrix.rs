@@ -13,6 +13,8 @@ use crate::{Context, Error, Result};
 
 /// How many columns a notice names.
 const NAMED: usize = 5;
+/// A matrix with more columns is likely to be decomposed by iteration, in a hundred passes or more.
+const WIDE: usize = 500;
 
 /// The numbers of a table or a file as a [`RowMatrix`], with the names of its columns.
 ///
@@ -164,7 +166,7 @@ impl DataMatrix {
         }
         let factor = |&variance: &f64| if variance > 0.0 { variance.sqrt().recip() } else { 1.0 };
         let factors = Matrix::diag(&Vector::from_iter(variances.iter().map(factor)).to_sparse()?)?;
-        Ok(Self { matrix: self.matrix.multiply(&factors)?, ..self.clone() })
+        Ok(Self { matrix: kept_if_wide(self.matrix.multiply(&factors)?)?, ..self.clone() })
     }
 
     /// [`RowMatrix::svd`], with errors that name the file.
@@ -205,7 +207,7 @@ impl DataMatrix {
             let values = counted(gaps.count(), "missing value");
             self.notices
                 .push(format!("filled {values} with the column's mean, in {}", listed(&names)));
-            self.matrix = gaps.fill(&self.matrix)?;
+            self.matrix = kept_if_wide(gaps.fill(&self.matrix)?)?;
         }
         Ok(self)
     }
@@ -213,6 +215,10 @@ impl DataMatrix {
     fn locate(&self, error: Error) -> Error {
         error.in_file(self.origin.as_deref())
     }
+}
+
+fn kept_if_wide(matrix: RowMatrix) -> Result<RowMatrix> {
+    Ok(if matrix.num_cols()? > WIDE { matrix.persist(StorageLevel::MemoryAndDisk) } else { matrix })
 }
 
 fn other_columns(table: &Table) -> Vec<&str> {
