@@ -66,7 +66,6 @@ impl QuantileSketch {
     }
 
     /// Takes the same time for any `count`.
-    #[cfg_attr(not(test), allow(dead_code))]
     pub(crate) fn add_repeated(&mut self, value: f64, count: u64) {
         if count > 0 && !value.is_nan() {
             self.absorb(&[Mark { key: key(value), below: 0, through: count }]);
