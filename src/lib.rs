@@ -1,7 +1,7 @@
 //! Spark MLlib for Rust, without the JVM.
 //!
 //! A [`Context`] makes lazy, partitioned collections ([`Rdd`]) and [reads](io::ReadFiles) files
-//! into [tables](table::Table). [`ml`] trains random forests on either.
+//! into [tables](table::Table). [`ml`] trains forests and regressions on either.
 //!
 //! ```
 //! use firesteel::prelude::*;
@@ -35,8 +35,9 @@ pub mod prelude {
         Matrix, MatrixBlock, MatrixEntry, RowMatrix, Vector,
     };
     pub use crate::ml::{
-        DataMatrix, DecisionTreeClassifier, DecisionTreeRegressor, ForestModel, MaxFeatures,
-        RandomForestClassifier, RandomForestRegressor, TrainingSet,
+        DataMatrix, DecisionTreeClassifier, DecisionTreeRegressor, Family, ForestModel,
+        GeneralizedLinearRegression, LinearModel, LinearRegression, Link, LogisticRegression,
+        MaxFeatures, Model, RandomForestClassifier, RandomForestRegressor, TrainingSet,
     };
     pub use crate::table::Table;
 }
@@ -48,6 +49,7 @@ pub mod prelude {
 #[doc = include_str!("../docs/matrices.md")]
 #[doc = include_str!("../docs/forests.md")]
 #[doc = include_str!("../docs/from-spark.md")]
+#[doc = include_str!("../docs/regression.md")]
 struct Manual;
 
 #[cfg(test)]

@@ -2,6 +2,8 @@
 
 #[path = "command/analysis.rs"]
 mod analysis;
+#[path = "command/regression.rs"]
+mod regression;
 
 use std::path::Path;
 use std::process::{Command, Stdio};

@@ -5,6 +5,7 @@ mod beyond_memory;
 mod collections;
 mod forests;
 mod reading;
+mod regression;
 mod timing;
 
 use std::path::PathBuf;
@@ -26,6 +27,7 @@ struct Request {
 #[serde(tag = "job", rename_all = "snake_case")]
 enum Job {
     Forest(forests::Forest),
+    Regression(regression::Regression),
     Read { path: PathBuf },
     Collection { work: collections::Work },
     BeyondMemory { work: beyond_memory::Work },
@@ -47,6 +49,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let ctx = builder.build()?;
     let answer = match job {
         Job::Forest(forest) => forest.run(&ctx, repeats)?,
+        Job::Regression(regression) => regression.run(&ctx, repeats)?,
         Job::Read { path } => reading::read(&ctx, &path, repeats)?,
         Job::Collection { work } => work.run(&ctx, repeats)?,
         Job::BeyondMemory { work } => work.run(&ctx)?,

@@ -15,7 +15,7 @@ pub enum Metrics {
     Regression(RegressionMetrics),
 }
 
-/// The outcome of [`ForestModel::evaluate`](super::ForestModel::evaluate).
+/// The outcome of [`Predictor::evaluate`](super::Predictor::evaluate).
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Evaluation {

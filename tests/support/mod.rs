@@ -3,6 +3,7 @@
 #![allow(dead_code, reason = "each test file is a crate that uses only some of this")]
 
 pub mod files;
+pub mod frames;
 
 use std::fmt::Debug;
 

@@ -4,6 +4,8 @@ mod accuracy;
 mod bad_input;
 mod categories;
 mod determinism;
+#[path = "../support/frames.rs"]
+mod frames;
 mod hard_numbers;
 mod model_file;
 mod plain_twin;

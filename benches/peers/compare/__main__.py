@@ -8,9 +8,17 @@ from pathlib import Path
 
 from . import report
 from .bench import ROOT, Bench, JobError, build, notice
-from .suites import accuracy, beyond_memory, collection, forests, memory, reading
+from .suites import accuracy, beyond_memory, collection, forests, memory, reading, regression
 
-SUITES = (forests.run, accuracy.run, reading.run, collection.run, beyond_memory.run, memory.run)
+SUITES = (
+    forests.run,
+    accuracy.run,
+    regression.run,
+    reading.run,
+    collection.run,
+    beyond_memory.run,
+    memory.run,
+)
 
 
 def parse_arguments() -> argparse.Namespace:

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use firesteel::ml::Predictor;
 use firesteel::prelude::*;
 
 use crate::args::{Dialect, UnseenRule, With};
@@ -27,7 +28,7 @@ pub struct Options {
 }
 
 pub fn run(session: &mut Session, options: &Options) -> Result<Report, Failure> {
-    let model = ForestModel::load(&options.model)?.on_unseen(options.unseen.into());
+    let model = Model::load(&options.model)?.on_unseen(options.unseen.into());
     session.lap("load");
     let data =
         read_labelled(session, &model, &options.data, &options.dialect, options.weight.as_ref())?;
@@ -44,7 +45,7 @@ pub fn run(session: &mut Session, options: &Options) -> Result<Report, Failure> 
 
 pub fn read_labelled(
     session: &Session,
-    model: &ForestModel,
+    model: &Predictor,
     path: &Path,
     dialect: &Dialect,
     weight: Option<&String>,

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use firesteel::ml::Task;
+use firesteel::ml::{Predictor, Task};
 use firesteel::prelude::*;
 use serde_json::{Value, json};
 
@@ -33,12 +33,14 @@ pub struct Options {
 }
 
 pub fn run(session: &mut Session, options: &Options) -> Result<Report, Failure> {
-    let model = ForestModel::load(&options.model)?;
+    let model = Model::load(&options.model)?;
     session.lap("read");
 
     let mut report = Report::new(session.json);
     let mut overview = report.model(&model) + ".";
-    if let Some(score) = model.out_of_bag_score() {
+    if let Model::Forest(forest) = &model
+        && let Some(score) = forest.out_of_bag_score()
+    {
         let name = if model.task() == Task::Classification { "accuracy" } else { "RMSE" };
         overview += &format!("\nOut-of-bag {name}: {score:.4}");
         report.field("out_of_bag_score", score);
@@ -48,11 +50,24 @@ pub fn run(session: &mut Session, options: &Options) -> Result<Report, Failure> 
     }
     report.section(overview);
     features(&mut report, &model);
-    report.importances(&model);
+    match &model {
+        Model::Forest(forest) => trees(&mut report, forest, options)?,
+        _ if options.tree.is_some() || options.max_depth.is_some() => {
+            return Err(Failure::Usage(
+                "--tree and --max-depth apply only to a model with trees".into(),
+            ));
+        }
+        Model::Linear(model) => report.regression(model),
+        _ => {}
+    }
+    Ok(report)
+}
 
+fn trees(report: &mut Report, model: &ForestModel, options: &Options) -> Result<(), Failure> {
+    report.importances(model);
     let unasked = options.tree.is_none() && options.max_depth.is_none();
     if unasked && model.num_trees() > 1 {
-        return Ok(report);
+        return Ok(());
     }
     let (index, last) = (options.tree.unwrap_or(0), model.num_trees() - 1);
     let tree = model
@@ -63,14 +78,14 @@ pub fn run(session: &mut Session, options: &Options) -> Result<Report, Failure> 
     });
     let hint =
         if unasked && model.depth() > PREVIEW_DEPTH { " (--tree 0 prints all of it)" } else { "" };
-    if session.json {
+    if report.json {
         report.field("tree", tree.to_string());
     }
     report.section(format_args!("Tree {index}{hint}\n{tree:.12}"));
-    Ok(report)
+    Ok(())
 }
 
-fn features(report: &mut Report, model: &ForestModel) {
+fn features(report: &mut Report, model: &Predictor) {
     let features =
         || model.feature_names().enumerate().map(|(index, name)| (name, model.categories(index)));
     let width =

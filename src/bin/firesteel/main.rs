@@ -1,6 +1,7 @@
 //! The `firesteel` command: arguments and printing. The work is all the library's.
 
 mod args;
+mod coefficients;
 mod decompose;
 mod describe;
 mod evaluate;

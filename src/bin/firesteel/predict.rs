@@ -52,7 +52,7 @@ pub fn run(session: &mut Session, options: &Options) -> Result<Report, Failure> 
         }
         None => {}
     }
-    let model = ForestModel::load(&options.model)?.on_unseen(options.unseen.into());
+    let model = Model::load(&options.model)?.on_unseen(options.unseen.into());
     session.lap("read");
 
     let reading = options.dialect.options();

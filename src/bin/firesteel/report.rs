@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use firesteel::ml::metrics::ClassificationMetrics;
-use firesteel::ml::{ForestModel, Metrics, Task};
+use firesteel::ml::{ForestModel, Metrics, Model, Task};
 use serde_json::{Map, Value, json};
 
 /// How many features the text lists. JSON has all of them.
@@ -14,7 +14,7 @@ const DENSE_CLASSES: usize = 1000;
 
 /// Only the form that was asked for is worked out.
 pub struct Report {
-    json: bool,
+    pub json: bool,
     pub sections: Vec<String>,
     pub fields: Map<String, Value>,
 }
@@ -35,13 +35,14 @@ impl Report {
     }
 
     /// Adds the size and task of `model`, and returns them as a phrase.
-    pub fn model(&mut self, model: &ForestModel) -> String {
-        let (trees, nodes, depth) = (model.num_trees(), model.num_nodes(), model.depth());
+    pub fn model(&mut self, model: &Model) -> String {
         self.field("rows", model.training_rows());
         self.field("label", model.label());
-        self.field("trees", trees);
-        self.field("nodes", nodes);
-        self.field("depth", depth);
+        let shape = match model {
+            Model::Forest(forest) => self.forest(forest),
+            Model::Linear(linear) => linear.title(),
+            _ => "A model".into(),
+        };
         let target = match model.task() {
             Task::Classification => {
                 self.field("task", "classify");
@@ -53,17 +54,25 @@ impl Report {
                 "a number".into()
             }
         };
-        let shape = if trees == 1 {
+        let (label, rows, features) =
+            (model.label().unwrap_or("the label"), model.training_rows(), model.num_features());
+        format!(
+            "{shape} that predicts {label}: {target}.\nTrained on {rows} rows of {features} feature{}",
+            if features == 1 { "" } else { "s" }
+        )
+    }
+
+    fn forest(&mut self, model: &ForestModel) -> String {
+        let (trees, nodes, depth) = (model.num_trees(), model.num_nodes(), model.depth());
+        self.field("trees", trees);
+        self.field("nodes", nodes);
+        self.field("depth", depth);
+        let kind = if trees == 1 {
             "A decision tree".into()
         } else {
             format!("A forest of {trees} trees")
         };
-        let (label, rows, features) =
-            (model.label().unwrap_or("the label"), model.training_rows(), model.num_features());
-        format!(
-            "{shape} ({nodes} nodes, depth {depth}) that predicts {label}: {target}.\nTrained on {rows} rows of {features} feature{}",
-            if features == 1 { "" } else { "s" }
-        )
+        format!("{kind} ({nodes} nodes, depth {depth})")
     }
 
     pub fn metrics(&mut self, field: &str, title: &str, metrics: &Metrics) {

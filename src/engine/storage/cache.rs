@@ -59,6 +59,11 @@ impl<T: Portable> Rdd<T> {
         self.child(name, Keeps::ALL, Compute::Cache(cache))
     }
 
+    /// Whether it is a source or a cache, rather than steps that each action repeats.
+    pub(crate) fn is_stored(&self) -> bool {
+        self.node.parents.is_empty() || matches!(self.node.compute, Compute::Cache(_))
+    }
+
     /// Frees what this collection keeps, and keeps no more. It still computes the same elements.
     /// Does nothing unless this is the result of `cache` or `persist`.
     pub fn unpersist(&self) {

@@ -12,6 +12,7 @@ use crate::engine::{Batches, Portable};
 use crate::{Context, Error, Rdd, Result};
 
 /// A block of rows, all with labels.
+#[derive(Clone)]
 pub(crate) struct Examples {
     /// The position of the first row in the whole set.
     pub first_row: u64,
@@ -23,6 +24,7 @@ pub(crate) struct Examples {
 }
 
 /// Blocks are encoded as each pass reaches them, so the data is never held twice.
+#[derive(Clone)]
 pub(crate) struct Encoded {
     pub schema: Arc<Schema>,
     pub(super) blocks: Rdd<Raw>,
@@ -33,6 +35,9 @@ pub(crate) struct Encoded {
     /// Weights that were given apart from the rows, by position.
     pub(super) weights: Option<ScalarBuffer<f64>>,
     pub(super) origin: Option<PathBuf>,
+    /// Whether the source holds the features just as a pass needs them, so that a copy gains nothing.
+    pub is_ready: bool,
+    pub has_weights: bool,
 }
 
 impl Encoded {
@@ -44,8 +49,59 @@ impl Encoded {
         self.rows.iter().map(|rows| rows.1).sum()
     }
 
+    /// The blocks that have any labelled rows.
+    pub fn examples(&self) -> Rdd<Examples> {
+        let (firsts, data) = (self.first_rows(), Arc::new(self.clone()));
+        self.blocks.stream("encode rows", move |partition, blocks| {
+            let (data, mut next, end) =
+                (Arc::clone(&data), firsts[partition], firsts[partition + 1]);
+            let changed = || Error::data("the rows changed from one pass to the next; cache them");
+            let encode = move |block: Option<Result<Raw>>| match block.transpose()? {
+                Some(block) if next.0 + block.height() as u64 <= end.0 => {
+                    data.encode(block, &mut next)
+                }
+                None if next == end => Ok(None),
+                _ => Err(changed()),
+            };
+            Ok(blocks.map(Some).chain([None]).map(encode).filter_map(Result::transpose))
+        })
+    }
+
+    /// `next` is the block's position, as in [`first_rows`](Self::first_rows), and is moved past it.
+    fn encode(&self, mut block: Raw, next: &mut (u64, u64)) -> Result<Option<Examples>> {
+        let ((position, first_row), height) = (*next, block.height());
+        let by_position = || self.weights.as_ref().map(|all| all.slice(position as usize, height));
+        block.weights = block.weights.or_else(by_position);
+        let block = block.without_unlabelled()?;
+        *next = (position + height as u64, first_row + block.height() as u64);
+        if block.height() == 0 {
+            return Ok(None);
+        }
+        let mut unseen = UnseenCounts::default();
+        let features = block.encode_features(&self.schema, &self.bound, &mut unseen)?;
+        let labels = block.encode_labels(&self.schema)?;
+        Ok(Some(Examples { first_row, features, labels, weights: block.weights, unseen }))
+    }
+
     /// Makes a result for each partition: `start` is given its number of rows, `add` its blocks.
     /// The results are merged in order.
+    pub fn try_fold<A: Portable>(
+        &self,
+        name: &'static str,
+        start: impl Fn(usize) -> A + Sync,
+        add: impl Fn(&mut A, Examples) -> Result<()> + Sync,
+        merge: impl Fn(A, A) -> A + Sync,
+    ) -> Result<A> {
+        let fold = |partition: usize, blocks: Batches<Examples>| {
+            let mut result = start(self.rows[partition].1 as usize);
+            blocks.items().try_for_each(|block| add(&mut result, block?)).map(|()| result)
+        };
+        let result =
+            self.examples().run_and_merge(name, fold, merge).map_err(|e| self.locate(e))?;
+        Ok(result.unwrap_or_else(|| start(0)))
+    }
+
+    /// [`try_fold`](Self::try_fold), where adding cannot fail.
     pub fn fold<A: Portable>(
         &self,
         name: &'static str,
@@ -53,39 +109,11 @@ impl Encoded {
         add: impl Fn(&mut A, Examples) + Sync,
         merge: impl Fn(A, A) -> A + Sync,
     ) -> Result<A> {
-        let firsts = self.first_rows();
-        let fold = |partition: usize, blocks: Batches<Raw>| {
-            let (mut position, mut first_row) = firsts[partition];
-            let end = firsts[partition + 1];
-            let changed = || Error::data("the rows changed from one pass to the next; cache them");
-            let mut result = start((end.1 - first_row) as usize);
-            blocks.visit(|block| {
-                let mut block = block.clone();
-                let (offset, height) = (position as usize, block.height());
-                position += height as u64;
-                if position > end.0 {
-                    return Err(changed());
-                }
-                block.weights =
-                    block.weights.or(self.weights.as_ref().map(|w| w.slice(offset, height)));
-                let block = block.without_unlabelled()?;
-                if block.height() == 0 {
-                    return Ok(());
-                }
-                let mut unseen = UnseenCounts::default();
-                let features = block.encode_features(&self.schema, &self.bound, &mut unseen)?;
-                let (labels, height) = (block.encode_labels(&self.schema)?, block.height());
-                add(
-                    &mut result,
-                    Examples { first_row, features, labels, weights: block.weights, unseen },
-                );
-                first_row += height as u64;
-                Ok(())
-            })?;
-            if (position, first_row) == end { Ok(result) } else { Err(changed()) }
+        let add = |result: &mut A, block| {
+            add(result, block);
+            Ok(())
         };
-        let result = self.blocks.run_and_merge(name, fold, merge).map_err(|e| self.locate(e))?;
-        Ok(result.unwrap_or_else(|| start(0)))
+        self.try_fold(name, start, add, merge)
     }
 
     /// Like [`fold`](Self::fold), but returns the partitions' results apart.
@@ -102,34 +130,58 @@ impl Encoded {
         self.fold(name, |rows| vec![start(rows)], |only, block| add(&mut only[0], block), append)
     }
 
-    /// The error for a set that is known to hold an infinite feature value. Finding its row takes
-    /// a pass, which clean data is spared.
+    /// The error for a set that is known to hold an infinite feature value.
     pub fn first_infinite_value(&self) -> Error {
+        self.first_faulty_value(|_, value| value.is_infinite().then_some("an infinite value"))
+    }
+
+    /// The error for the first feature value for which `fault(column, value)` has a phrase.
+    pub fn first_faulty_value(
+        &self,
+        fault: impl Fn(usize, f64) -> Option<&'static str> + Sync,
+    ) -> Error {
+        self.first_fault(|block| {
+            let features =
+                block.encode_features(&self.schema, &self.bound, &mut UnseenCounts::default())?;
+            let (labelled, mut found) = (block.labelled()?, Vec::new());
+            features.for_each_run(|column, first, values| {
+                let used = (first..)
+                    .zip(values)
+                    .filter(|&(row, _)| labelled.as_ref().is_none_or(|all| all[row]));
+                found.extend(
+                    { used }.find_map(|(row, &value)| Some((row, column, fault(column, value)?))),
+                );
+            });
+            Ok(found.into_iter().min().map(|(row, column, fault)| {
+                (row, format!("has {fault} in column \"{}\"", self.schema.columns.name(column)))
+            }))
+        })
+    }
+
+    /// The error for the first numeric label that is not `allowed`, which `rule` explains.
+    pub fn first_faulty_label(&self, allowed: impl Fn(f64) -> bool + Sync, rule: &str) -> Error {
+        self.first_fault(|block| {
+            let labels = block.encode_labels(&self.schema)?;
+            let row = labels.iter().position(|&label| !label.is_nan() && !allowed(label));
+            Ok(row.map(|row| (row, format!("has the label {}; {rule}", labels[row]))))
+        })
+    }
+
+    /// The error for a set that is known to have a faulty row, which `find` picks out of a block.
+    /// That takes a pass, which clean data is spared.
+    fn first_fault(&self, find: impl Fn(&Raw) -> Result<Option<(usize, String)>> + Sync) -> Error {
         let firsts = self.first_rows();
-        let search = self.blocks.run("find infinite value", |partition, blocks: Batches<Raw>| {
+        let search = self.blocks.run("find faulty row", |partition, blocks: Batches<Raw>| {
             let mut position = firsts[partition].0;
             blocks.visit(|block| {
-                let features = block.encode_features(
-                    &self.schema,
-                    &self.bound,
-                    &mut UnseenCounts::default(),
-                )?;
-                let mut found = Vec::new();
-                features.for_each_run(|column, row, values| {
-                    found.extend(
-                        values.iter().position(|v| v.is_infinite()).map(|at| (row + at, column)),
-                    );
-                });
-                if let Some((row, column)) = found.into_iter().min() {
-                    let name = self.schema.columns.name(column);
-                    let problem = format!("has an infinite value in column \"{name}\"");
+                if let Some((row, problem)) = find(block)? {
                     return Err(row_error(position + row as u64, &problem));
                 }
                 position += block.height() as u64;
                 Ok(())
             })
         });
-        self.locate(search.err().unwrap_or_else(|| Error::data("a feature value is infinite")))
+        self.locate(search.err().unwrap_or_else(|| Error::data("the values are too large to sum")))
     }
 
     /// Names the file that the data came from.

@@ -13,6 +13,7 @@ use crate::table::column::numbers;
 use crate::{Error, Result};
 
 /// Keeps the layout of its source, so that plain numbers are never copied.
+#[derive(Clone)]
 pub(crate) enum Features {
     Rows(RowBlock),
     Columns(Vec<ScalarBuffer<f64>>),
@@ -116,13 +117,18 @@ impl Schema {
     }
 }
 
-/// How many values of each categorical column were not among the model's categories.
+/// How many values of each categorical column were not among the model's categories, and how many
+/// of each numeric one were missing and had to be filled.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct UnseenCounts(BTreeMap<usize, u64>);
 
 impl UnseenCounts {
     fn of(&mut self, column: usize) -> &mut u64 {
         self.0.entry(column).or_default()
+    }
+
+    pub fn count_filled(&mut self, column: usize) {
+        *self.of(column) += 1;
     }
 
     pub fn merge(&mut self, other: Self) {
@@ -135,9 +141,12 @@ impl UnseenCounts {
         all
     }
 
-    /// The columns that had any, with their counts.
+    /// The categorical columns that had any, with their counts.
     pub fn named(&self, schema: &Schema) -> impl Iterator<Item = (String, u64)> {
-        let found = self.0.iter().filter(|&(_, &count)| count > 0);
+        let found = self
+            .0
+            .iter()
+            .filter(|&(column, &count)| count > 0 && schema.categories.contains_key(column));
         found.map(|(&column, &count)| (schema.columns.name(column).into_owned(), count))
     }
 
@@ -151,11 +160,22 @@ impl UnseenCounts {
     }
 
     pub fn notices(&self, schema: &Schema) -> impl Iterator<Item = String> {
-        self.named(schema).map(|(name, count)| {
+        self.0.iter().filter(|&(_, &count)| count > 0).map(|(&column, &count)| {
+            let name = schema.columns.name(column);
+            if !schema.categories.contains_key(&column) {
+                return filled_notice(&name, count);
+            }
             format!(
                 "column \"{name}\": treated {} as missing, for a category that training never saw",
                 counted(count, "value")
             )
         })
     }
+}
+
+pub(crate) fn filled_notice(column: &str, count: u64) -> String {
+    format!(
+        "column \"{column}\": filled {} with the training mean",
+        counted(count, "missing value")
+    )
 }

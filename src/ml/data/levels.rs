@@ -5,11 +5,15 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
+use crate::cpu::vectorized;
 use crate::table::ColumnKind;
 use crate::table::column::{numbers, texts};
 
 /// Codes take 16 bits, and one is kept for missing values.
 pub(crate) const MAX_LEVELS: usize = u16::MAX as usize;
+
+/// Comparing a value with each of this many levels is faster than hashing it.
+const FEW_LEVELS: usize = 32;
 
 /// Names, each known by its position: its code.
 #[derive(Clone, Debug)]
@@ -82,13 +86,34 @@ impl Levels {
         code.map_or(f64::NAN, |code| code as f64)
     }
 
-    /// [`encode_value`](Self::encode_value) for a table's column.
+    /// [`encode_value`](Self::encode_value) for each of `values`.
+    pub fn encode_values(&self, values: &[f64], unseen: &mut u64) -> Vec<f64> {
+        let Some(levels) = self.numbers().filter(|levels| levels.len() <= FEW_LEVELS) else {
+            return values.iter().map(|&value| self.encode_value(value, unseen)).collect();
+        };
+        let mut codes = vec![f64::NAN; values.len()];
+        vectorized(
+            #[inline(always)]
+            || {
+                for (code, &level) in levels.iter().enumerate() {
+                    for (place, &value) in codes.iter_mut().zip(values) {
+                        *place = if value == level { code as f64 } else { *place };
+                    }
+                }
+                *unseen += codes
+                    .iter()
+                    .zip(values)
+                    .map(|(code, value)| u64::from(code.is_nan() & !value.is_nan()))
+                    .sum::<u64>();
+            },
+        );
+        codes
+    }
+
+    /// The same for a table's column.
     pub fn encode(&self, column: &dyn Array, unseen: &mut u64) -> Result<Vec<f64>> {
         if self.numbers.is_some() && is_number(column) {
-            return Ok(numbers(column)?
-                .iter()
-                .map(|&value| self.encode_value(value, unseen))
-                .collect());
+            return Ok(self.encode_values(&numbers(column)?, unseen));
         }
         let texts = texts(column)?;
         let code = |text| self.code_of_text(text).map_or(f64::NAN, |code| code as f64);

@@ -3,6 +3,8 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use arrow_schema::DataType;
+
 use super::census::{Census, is_weight, row_error, weight_problem};
 use super::levels::{LevelCounts, MAX_LEVELS};
 use super::raw::Raw;
@@ -98,6 +100,10 @@ impl TrainingSet {
     fn label(&self) -> Result<Option<Column>> {
         let Source::Table { table, label } = &self.source else { return Ok(None) };
         self.column(table, table.column_index(label)?).map(Some)
+    }
+
+    pub(crate) fn has_text_label(&self) -> Result<bool> {
+        Ok(self.label()?.is_some_and(|label| label.kind == ColumnKind::Text))
     }
 
     fn label_for(&self, task: Task) -> Result<Option<Column>> {
@@ -214,6 +220,26 @@ impl TrainingSet {
             return Err(self.error("every row's weight is zero"));
         }
         let origin = self.origin().map(Into::into);
-        Ok(Encoded { schema, blocks, bound, rows: census.rows, weights, origin })
+        let stored = match &self.source {
+            Source::Table { table, .. } => {
+                let is_float = |&column: &usize| {
+                    table.schema().field(column).data_type() == &DataType::Float64
+                };
+                table.batches().is_stored() && bound.iter().all(is_float)
+            }
+            Source::Rows { blocks, .. } => blocks.is_stored(),
+        };
+        let (is_ready, has_weights) =
+            (stored && schema.categories.is_empty(), self.weights.is_some());
+        Ok(Encoded {
+            schema,
+            blocks,
+            bound,
+            rows: census.rows,
+            weights,
+            origin,
+            is_ready,
+            has_weights,
+        })
     }
 }

@@ -99,10 +99,9 @@ impl Raw {
             (Some(classes), RawFeatures::Batch(_)) => {
                 Ok(classes.encode(&self.labels, &mut 0)?.into())
             }
-            (Some(classes), RawFeatures::Rows(_)) => Ok(numbers(&self.labels)?
-                .iter()
-                .map(|&label| classes.encode_value(label, &mut 0))
-                .collect()),
+            (Some(classes), RawFeatures::Rows(_)) => {
+                Ok(classes.encode_values(&numbers(&self.labels)?, &mut 0).into())
+            }
         }
     }
 }

@@ -63,6 +63,21 @@ impl Columns {
         }
     }
 
+    /// The inverse of [`name`](Self::name). Letter case may differ, and the `x` be left out.
+    pub fn find(&self, name: &str) -> Option<usize> {
+        match self {
+            Self::Named(columns) => {
+                let exact = columns.iter().position(|column| column.name == name);
+                exact.or_else(|| {
+                    columns.iter().position(|column| column.name.eq_ignore_ascii_case(name.trim()))
+                })
+            }
+            Self::Numbered { width, index_base } => {
+                numbered(name, *index_base).filter(|column| column < width)
+            }
+        }
+    }
+
     /// Numbered columns are `x0`, `x1` and so on, or follow the numbers in their LIBSVM file.
     pub fn name(&self, column: usize) -> Cow<'_, str> {
         match self {
@@ -72,6 +87,12 @@ impl Columns {
             }
         }
     }
+}
+
+/// The column of a vector that is called `x3`, or just `3`.
+pub(super) fn numbered(name: &str, index_base: Option<u8>) -> Option<usize> {
+    let number: usize = name.strip_prefix('x').unwrap_or(name).parse().ok()?;
+    number.checked_sub(index_base.unwrap_or(0).into())
 }
 
 impl Schema {

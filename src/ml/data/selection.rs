@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::census::Census;
 use super::levels::{LevelCounts, MAX_LEVELS};
+use super::schema::numbered;
 use super::training_set::Source;
 use super::{Column, Columns, Levels, TrainingSet};
 use crate::Result;
@@ -69,10 +70,7 @@ impl TrainingSet {
             return Err(self.error("only a table's columns can be chosen or ignored"));
         }
         let plan = |name: &String| {
-            let number = name.strip_prefix('x').unwrap_or(name).parse::<usize>().ok();
-            let index =
-                number.and_then(|number| number.checked_sub(self.index_base().unwrap_or(0).into()));
-            let index = index.ok_or_else(|| {
+            let index = numbered(name, self.index_base()).ok_or_else(|| {
                 self.error(format!("there is no column \"{name}\"; these columns are numbered"))
             })?;
             Ok(Planned { index, column: None, categorical: true, asked_for: true })

@@ -108,7 +108,7 @@ fn row(head: &str, cells: impl IntoIterator<Item = String>) -> Row {
 }
 
 /// Lines up cells: the first `text_columns` to the left, and the others to the right.
-fn align(rows: &[Row], text_columns: usize) -> String {
+pub(crate) fn align(rows: &[Row], text_columns: usize) -> String {
     let width = |column: usize| {
         let cells = rows.iter().filter_map(|row| row.get(column));
         cells.map(|cell| cell.chars().count()).max().unwrap_or(0)
@@ -135,13 +135,13 @@ fn amount(weight: f64) -> String {
 }
 
 /// At least five significant digits, whatever the unit of the label.
-fn significant(value: f64) -> String {
+pub(crate) fn significant(value: f64) -> String {
     if value == 0.0 {
         return "0".into();
     }
-    if !(1e-4..1e12).contains(&value) {
+    if !(1e-4..1e12).contains(&value.abs()) {
         return format!("{value:.4e}");
     }
-    let decimals = (4.0 - value.log10().floor()).max(0.0) as usize;
+    let decimals = (4.0 - value.abs().log10().floor()).max(0.0) as usize;
     format!("{value:.decimals$}")
 }

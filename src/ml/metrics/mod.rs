@@ -34,3 +34,4 @@ pub use confusion::{ClassScores, ConfusionMatrix};
 pub use regression::RegressionMetrics;
 
 pub(crate) use classification::first_maximum;
+pub(crate) use display::{align, significant};

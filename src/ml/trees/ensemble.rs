@@ -6,9 +6,10 @@ use rayon::prelude::*;
 
 use super::grow::Bag;
 use super::tree::{Cursor, Input, Inputs, NodeView, PANEL, Tile, Tree, Walk};
-use crate::Context;
 use crate::linalg::VectorView;
-use crate::ml::data::Features;
+use crate::ml::data::{Features, UnseenCounts};
+use crate::ml::predictor::Scorer;
+use crate::{Context, Result};
 
 /// A tile should stay in the L2 cache, and be tall enough to repay fetching each tree.
 const TILE_BYTES: usize = 256 << 10;
@@ -62,50 +63,6 @@ impl Ensemble {
 
     pub fn inputs(&self) -> &[Input] {
         &self.inputs.list
-    }
-
-    /// The mean of the trees' leaves for one row.
-    pub(super) fn predict_one(&self, row: VectorView<'_>) -> Vec<f64> {
-        let mut sums = vec![0.0; self.outputs];
-        for tree in &self.trees {
-            add_leaf(&mut sums, tree.leaf_of(self.inputs(), |column| row.get(column as usize)));
-        }
-        average(&mut sums, self.trees.len());
-        sums
-    }
-
-    /// The mean of the trees' leaves for each row, `outputs` numbers a row.
-    ///
-    /// A small file is one block, yet a large forest may take long over it. So the rows are shared
-    /// out here too; a row's sum does not depend on its company.
-    pub(super) fn predict(
-        &self,
-        context: &Context,
-        features: &Features,
-        height: usize,
-    ) -> Vec<f64> {
-        let mut sums = vec![0.0; height * self.outputs];
-        let share = height.div_ceil(context.threads()).max(MIN_SHARE).next_multiple_of(PANEL);
-        let predict = |(index, sums): (usize, &mut [f64])| {
-            let rows = index * share..index * share + sums.len() / self.outputs;
-            self.for_each_tile(features, rows, sums, |tile, rows, walk, sums| {
-                for tree in &self.trees {
-                    tree.route_all(tile, rows.len(), walk, |row, leaf| {
-                        add_leaf(&mut sums[row * self.outputs..], leaf)
-                    });
-                }
-                sums.chunks_exact_mut(self.outputs)
-                    .for_each(|sums| average(sums, self.trees.len()));
-            });
-        };
-        if height <= share {
-            predict((0, &mut sums));
-        } else {
-            context.install(|| {
-                sums.par_chunks_mut(share * self.outputs).enumerate().for_each(predict)
-            });
-        }
-        sums
     }
 
     /// Predicts each row by the trees whose bags lack it, and calls `emit` if there are any.
@@ -162,6 +119,53 @@ impl Ensemble {
             tile.load(features, rows.clone());
             visit(&tile, rows, &mut walk, sums);
         }
+    }
+}
+
+impl Scorer for Ensemble {
+    /// The mean of the trees' leaves for one row.
+    fn score_one(&self, row: VectorView<'_>) -> Result<Vec<f64>> {
+        let mut sums = vec![0.0; self.outputs];
+        for tree in &self.trees {
+            add_leaf(&mut sums, tree.leaf_of(self.inputs(), |column| row.get(column as usize)));
+        }
+        average(&mut sums, self.trees.len());
+        Ok(sums)
+    }
+
+    /// The mean of the trees' leaves for each row, `outputs` numbers a row.
+    ///
+    /// A small file is one block, yet a large forest may take long over it. So the rows are shared
+    /// out here too; a row's sum does not depend on its company.
+    fn score(
+        &self,
+        context: &Context,
+        features: &Features,
+        height: usize,
+        _: &mut UnseenCounts,
+    ) -> Result<Vec<f64>> {
+        let mut sums = vec![0.0; height * self.outputs];
+        let share = height.div_ceil(context.threads()).max(MIN_SHARE).next_multiple_of(PANEL);
+        let predict = |(index, sums): (usize, &mut [f64])| {
+            let rows = index * share..index * share + sums.len() / self.outputs;
+            self.for_each_tile(features, rows, sums, |tile, rows, walk, sums| {
+                for tree in &self.trees {
+                    tree.route_all(tile, rows.len(), walk, |row, leaf| {
+                        add_leaf(&mut sums[row * self.outputs..], leaf)
+                    });
+                }
+                sums.chunks_exact_mut(self.outputs)
+                    .for_each(|sums| average(sums, self.trees.len()));
+            });
+        };
+        if height <= share {
+            predict((0, &mut sums));
+        } else {
+            context.install(|| {
+                sums.par_chunks_mut(share * self.outputs).enumerate().for_each(predict)
+            });
+        }
+        Ok(sums)
     }
 }
 

@@ -4,6 +4,7 @@ use super::settings::Settings;
 use super::{ClassWeights, ForestModel, Impurity, MaxFeatures, train};
 use crate::Result;
 use crate::ml::data::{Task, TrainingSet};
+use crate::ml::setters;
 
 /// Trains a random forest that predicts classes and their probabilities.
 ///
@@ -43,20 +44,6 @@ pub struct DecisionTreeClassifier(Settings);
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct DecisionTreeRegressor(Settings);
-
-/// Gives each of the listed builders the same setters.
-macro_rules! setters {
-    ([$($builder:ident),+] $methods:tt) => { $(setters!($builder $methods);)+ };
-    ($builder:ident { $($(#[$doc:meta])+ $name:ident($value:ty);)+ }) => {
-        impl $builder {
-            $($(#[$doc])+
-            pub fn $name(mut self, $name: $value) -> Self {
-                self.0.$name = $name.into();
-                self
-            })+
-        }
-    };
-}
 
 macro_rules! estimator {
     ($builder:ident, $defaults:expr) => {

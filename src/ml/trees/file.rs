@@ -6,11 +6,10 @@ use super::ForestModel;
 use super::ensemble::Ensemble;
 use super::model::Facts;
 use super::tree::{Input, NodeView, Rule, Share, Tree, TreeBuilder};
+use crate::Result;
+use crate::ml::Model;
 use crate::ml::data::Schema;
 use crate::ml::model_file::{FrameReader, Reader, Writer, malformed, write_frames};
-use crate::{Error, Result};
-
-const KIND: &str = "forest";
 
 // The tags of nodes. A split adds `MISSING_RIGHT` to its tag if missing values go right.
 const VALUE: u8 = 0;
@@ -21,10 +20,12 @@ const MISSING_RIGHT: u8 = 1;
 const PURE: u8 = 6;
 
 impl ForestModel {
+    pub(in crate::ml) const KIND: &str = "forest";
+
     /// Writes the model to a file. An existing file is replaced whole, or left as it was.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let mut head = Writer::default();
-        head.text(KIND);
+        head.text(Self::KIND);
         head.schema(&self.schema);
         head.u64(self.facts.rows);
         head.option(self.facts.out_of_bag_score, Writer::f64);
@@ -40,8 +41,10 @@ impl ForestModel {
 
     /// Reads a model that [`save`](Self::save) wrote. It predicts the same, to the last bit.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
-        read_forest(path).map_err(|error| error.in_file(Some(path)))
+        match Model::load(&path)? {
+            Model::Forest(model) => Ok(model),
+            other => Err(other.is_not("a forest", path.as_ref())),
+        }
     }
 }
 
@@ -78,14 +81,12 @@ fn write_tree(tree: &Tree) -> Vec<u8> {
     out.0
 }
 
-fn read_forest(path: &Path) -> Result<ForestModel> {
-    let mut frames = FrameReader::open(path)?;
-    let mut head = frames.next_frame()?;
-    let kind = head.text()?;
-    if kind != KIND {
-        return Err(Error::data(format!("the file holds a model of kind {kind:?}, not a forest")));
-    }
-    let schema = head.schema()?;
+/// Reads the rest of the head, and the trees.
+pub(in crate::ml) fn read_forest(
+    schema: Schema,
+    mut head: Reader<'_>,
+    frames: &mut FrameReader<'_>,
+) -> Result<ForestModel> {
     let column = |head: &mut Reader<'_>| match head.u32()? {
         column if (column as usize) < schema.columns.width() => Ok(column),
         _ => Err(malformed("a column is out of range")),
@@ -104,7 +105,6 @@ fn read_forest(path: &Path) -> Result<ForestModel> {
     }
     let read = |_| read_tree(frames.next_frame()?, &schema, &inputs);
     let trees = (0..count).map(read).collect::<Result<_>>()?;
-    frames.finish()?;
     let ensemble = Ensemble::new(trees, inputs, schema.outputs());
     Ok(ForestModel::new(schema.into(), ensemble, facts))
 }

@@ -6,8 +6,6 @@ mod estimators;
 mod file;
 mod grow;
 mod model;
-mod scoring;
-mod scoring_files;
 mod settings;
 mod text;
 mod train;
@@ -19,3 +17,5 @@ pub use estimators::{
 pub use model::{ForestModel, TrainingSummary};
 pub use settings::{ClassWeights, Impurity, MaxFeatures};
 pub use text::TreeText;
+
+pub(super) use file::read_forest;

@@ -1,26 +1,25 @@
 //! A trained forest, and what can be asked of it besides predictions.
 
-use std::borrow::Cow;
 use std::fmt;
+use std::ops::Deref;
 use std::sync::Arc;
 
 use super::TreeText;
 use super::ensemble::Ensemble;
 use super::tree::Tree;
 use crate::ml::data::Schema;
-use crate::ml::{Metrics, Task, Unseen};
+use crate::ml::{Metrics, Predictor, Unseen};
 
 /// A trained random forest, or a decision tree, which is a forest of one.
 ///
 /// It holds the names and types of its columns, their categories and its classes, so it can score
-/// raw data. Cloning it copies a handle.
+/// raw data, with the methods of [`Predictor`]. Cloning it copies a handle.
 #[derive(Clone)]
 pub struct ForestModel {
-    pub(super) schema: Arc<Schema>,
+    pub(super) predictor: Predictor,
     pub(super) ensemble: Arc<Ensemble>,
     pub(super) facts: Arc<Facts>,
     pub(super) summary: Option<Arc<TrainingSummary>>,
-    pub(super) unseen: Unseen,
 }
 
 /// What a model remembers of its training.
@@ -44,50 +43,16 @@ pub struct TrainingSummary {
 
 impl ForestModel {
     pub(super) fn new(schema: Arc<Schema>, ensemble: Ensemble, facts: Facts) -> Self {
-        Self {
-            schema,
-            ensemble: ensemble.into(),
-            facts: facts.into(),
-            summary: None,
-            unseen: Unseen::default(),
-        }
+        let ensemble = Arc::new(ensemble);
+        let predictor = Predictor::new(schema, ensemble.clone());
+        Self { predictor, ensemble, facts: facts.into(), summary: None }
     }
 
     /// The same model, with this rule for categories that training never saw.
     #[must_use]
-    pub fn on_unseen(self, unseen: Unseen) -> Self {
-        Self { unseen, ..self }
-    }
-
-    /// Whether it predicts classes or numbers.
-    pub fn task(&self) -> Task {
-        self.schema.task()
-    }
-
-    /// The classes in ascending order, which is the order of probabilities. Empty for regression.
-    pub fn classes(&self) -> &[String] {
-        self.schema.class_names().unwrap_or_default()
-    }
-
-    /// The name of the label column, if it was trained on a table.
-    pub fn label(&self) -> Option<&str> {
-        self.schema.label.as_ref().map(|label| label.name.as_str())
-    }
-
-    /// The length of the vectors that it takes.
-    pub fn num_features(&self) -> usize {
-        self.schema.columns.width()
-    }
-
-    /// The names of the features, in the order of a vector.
-    pub fn feature_names(&self) -> impl ExactSizeIterator<Item = Cow<'_, str>> {
-        (0..self.num_features()).map(|column| self.schema.columns.name(column))
-    }
-
-    /// The categories of a feature, or `None` if it is numeric. In a vector, a category that is
-    /// text is given by its position in this list, and one that is a number by itself.
-    pub fn categories(&self, feature: usize) -> Option<&[String]> {
-        self.schema.categories.get(&feature).map(|levels| levels.names())
+    pub fn on_unseen(mut self, unseen: Unseen) -> Self {
+        self.predictor.unseen = unseen;
+        self
     }
 
     /// The number of trees.
@@ -141,6 +106,14 @@ impl ForestModel {
     pub fn tree(&self, index: usize) -> Option<TreeText<'_>> {
         let tree = self.ensemble.trees().get(index)?;
         Some(TreeText::new(tree, self.ensemble.inputs(), &self.schema))
+    }
+}
+
+impl Deref for ForestModel {
+    type Target = Predictor;
+
+    fn deref(&self) -> &Predictor {
+        &self.predictor
     }
 }
 

@@ -3,9 +3,14 @@
 import json
 import sys
 
-from . import collection, forests, reading
+from . import collection, forests, reading, regression
 
-JOBS = {"collection": collection.run, "forest": forests.run, "read": reading.run}
+JOBS = {
+    "collection": collection.run,
+    "forest": forests.run,
+    "read": reading.run,
+    "regression": regression.run,
+}
 
 peer, job = sys.argv[1], json.loads(sys.argv[2])
 print(json.dumps(JOBS[job["job"]](peer, job)))

@@ -1,4 +1,4 @@
-//! Predictions of a forest, for every form that rows come in.
+//! Predictions of a model, for every form that rows come in.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -7,7 +7,7 @@ use arrow_array::RecordBatch;
 use ndarray::Array2;
 use rayon::prelude::*;
 
-use super::ForestModel;
+use super::Predictor;
 use crate::engine::Batches;
 use crate::linalg::{RowBlock, Vector};
 use crate::ml::data::{Examples, Features, UnseenCounts};
@@ -15,14 +15,14 @@ use crate::ml::{Evaluation, FeatureMatrix, Metrics, Predictions, TrainingSet, co
 use crate::table::{Table, TableBatch, arrow_error};
 use crate::{Context, Error, Rdd, Result};
 
-impl ForestModel {
+impl Predictor {
     /// The predicted number or class. A class that is text is given by its position in
     /// [`classes`](Self::classes). Of equally likely classes, the first is chosen.
     pub fn predict(&self, features: &Vector) -> Result<f64> {
         Ok(self.schema.decide(&self.outputs_of_vector(features)?))
     }
 
-    /// The probability of each of the [`classes`](Self::classes): the mean of the trees' leaves.
+    /// The probability of each of the [`classes`](Self::classes).
     pub fn predict_probabilities(&self, features: &Vector) -> Result<Vec<f64>> {
         if self.schema.classes.is_none() {
             return Err(Error::data("a regression model has no class probabilities"));
@@ -124,7 +124,7 @@ impl ForestModel {
         let add = |(metrics, unseen, strangers): &mut (Metrics, UnseenCounts, u64),
                    block: Examples| {
             let outputs =
-                self.ensemble.predict(data.context(), &block.features, block.labels.len());
+                self.scorer.score(data.context(), &block.features, block.labels.len(), unseen)?;
             for (row, outputs) in outputs.chunks_exact(self.schema.outputs()).enumerate() {
                 metrics.add(
                     block.labels[row],
@@ -134,8 +134,9 @@ impl ForestModel {
                 *strangers += u64::from(block.labels[row].is_nan());
             }
             unseen.merge(block.unseen);
+            Ok(())
         };
-        let (metrics, unseen, strangers) = data.fold("evaluate", start, add, |mut a, b| {
+        let (metrics, unseen, strangers) = data.try_fold("evaluate", start, add, |mut a, b| {
             a.1.merge(b.1);
             (a.0.merge(b.0), a.1, a.2 + b.2)
         })?;
@@ -157,13 +158,13 @@ impl ForestModel {
     fn outputs_of_vector(&self, vector: &Vector) -> Result<Vec<f64>> {
         self.schema.check_width(vector.size())?;
         if self.schema.categories.is_empty() {
-            return Ok(self.ensemble.predict_one(vector.view()));
+            return self.scorer.score_one(vector.view());
         }
         let mut unseen = UnseenCounts::default();
         let row = RowBlock::pack(vector.size(), std::iter::once(vector.view()));
         let row = self.schema.encode_rows(&row, &mut unseen);
         unseen.check(&self.schema, self.unseen)?;
-        Ok(self.ensemble.predict_one(row.row(0)))
+        self.scorer.score_one(row.row(0))
     }
 
     pub(super) fn outputs_of_rows(
@@ -174,7 +175,7 @@ impl ForestModel {
     ) -> Result<Vec<f64>> {
         let features = Features::of_rows(&self.schema, rows, unseen)?;
         unseen.check(&self.schema, self.unseen)?;
-        Ok(self.ensemble.predict(context, &features, rows.height()))
+        self.scorer.score(context, &features, rows.height(), unseen)
     }
 
     pub(super) fn outputs_of_batch(
@@ -186,6 +187,6 @@ impl ForestModel {
     ) -> Result<Vec<f64>> {
         let features = Features::of_batch(&self.schema, bound, batch, unseen)?;
         unseen.check(&self.schema, self.unseen)?;
-        Ok(self.ensemble.predict(context, &features, batch.num_rows()))
+        self.scorer.score(context, &features, batch.num_rows(), unseen)
     }
 }

@@ -1,12 +1,17 @@
 //! `firesteel train`
 
+mod regression;
+mod trees;
+
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use firesteel::io::Format;
-use firesteel::ml::{ClassWeights, Impurity, Task};
+use firesteel::ml::Task;
 use firesteel::prelude::*;
 
+use self::regression::Regression;
+use self::trees::Trees;
 use crate::args::{Dialect, With};
 use crate::evaluate::read_labelled;
 use crate::failure::Failure;
@@ -52,39 +57,9 @@ pub struct Options {
     #[command(flatten)]
     trees: Trees,
     #[command(flatten)]
+    regression: Regression,
+    #[command(flatten)]
     dialect: Dialect,
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Trees")]
-struct Trees {
-    /// The number of trees in a forest [default: 100]
-    #[arg(long, value_name = "N")]
-    trees: Option<usize>,
-    /// The most splits from root to leaf [default: no limit]
-    #[arg(long, value_name = "N")]
-    max_depth: Option<usize>,
-    /// The fewest rows in a leaf [default: 1; 2 in a regression forest]
-    #[arg(long, value_name = "N")]
-    min_leaf: Option<usize>,
-    /// Features per node: sqrt, log2, all, a count or a fraction [default: sqrt to classify, 0.6 but at least 3 to regress, all in a tree]
-    #[arg(long, value_name = "RULE")]
-    max_features: Option<MaxFeatures>,
-    /// The most bins for a numeric feature [default: 255, and more where the label needs them]
-    #[arg(long, value_name = "N")]
-    max_bins: Option<usize>,
-    /// The size of each tree's sample in a forest, as a share of the rows [default: 1]
-    #[arg(long, value_name = "FRACTION", allow_negative_numbers = true)]
-    subsample: Option<f64>,
-    /// Sample a forest's rows without replacement
-    #[arg(long)]
-    no_bootstrap: bool,
-    /// How a classifier judges splits [default: gini]
-    #[arg(long)]
-    impurity: Option<ImpurityName>,
-    /// Give every class the same total weight
-    #[arg(long)]
-    balanced: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -93,6 +68,18 @@ enum Kind {
     Forest,
     /// One decision tree
     Tree,
+    /// Least squares, ridge, lasso, elastic net or Huber regression
+    Linear,
+    /// Logistic regression, for two or more classes
+    Logistic,
+    /// A generalized linear model
+    Glm,
+}
+
+impl Kind {
+    fn has_trees(self) -> bool {
+        matches!(self, Self::Forest | Self::Tree)
+    }
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -101,13 +88,17 @@ enum TaskName {
     Regress,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum ImpurityName {
-    Gini,
-    Entropy,
+impl From<TaskName> for Task {
+    fn from(name: TaskName) -> Self {
+        match name {
+            TaskName::Classify => Self::Classification,
+            TaskName::Regress => Self::Regression,
+        }
+    }
 }
 
 pub fn run(session: &mut Session, options: &Options) -> Result<Report, Failure> {
+    check_options(options)?;
     if let Some(output) = &options.output {
         check_output(output, options.test.iter().chain([&options.data]).map(PathBuf::as_path))?;
     }
@@ -116,17 +107,27 @@ pub fn run(session: &mut Session, options: &Options) -> Result<Report, Failure> 
     let data = read(&session.context, options)?;
     session.lap("read");
 
-    let task = choose_task(&data, options)?;
+    if options.kind == Kind::Logistic
+        && options.task.is_none()
+        && data.infer_task()? == Some(Task::Regression)
+    {
+        return Err(Failure::Usage(
+            "the label looks like an amount; use linear or glm, or add --task classify if each value is a class".into(),
+        ));
+    }
+    let task = options.kind.has_trees().then(|| choose_task(&data, options)).transpose()?;
     let (data, held_out) = match options.holdout {
         Some(fraction) => {
             data.holdout(fraction, options.seed).map(|(data, held)| (data, Some(held)))?
         }
         None => (data, None),
     };
-    let model = fit(data, task, options)?;
+    let model = match task {
+        Some(task) => Model::Forest(trees::fit(data, task, options)?),
+        None => Model::Linear(options.regression.fit(options.kind, data, options.seed)?),
+    };
     let seconds = session.lap("fit");
-    let summary = model.summary().expect("the model was just trained");
-    session.notify(&summary.notices);
+    session.notify(model.notices());
 
     // Before saving, so that a bad test file leaves an existing model untouched.
     let read_test = |path| {
@@ -155,10 +156,17 @@ pub fn run(session: &mut Session, options: &Options) -> Result<Report, Failure> 
     let mut report = Report::new(session.json);
     let phrase = report.model(&model);
     report.section(format_args!("{phrase} in {seconds:.3} s."));
-    if let Some(metrics) = &summary.out_of_bag {
+    let out_of_bag = match &model {
+        Model::Forest(forest) => forest.summary().and_then(|summary| summary.out_of_bag.as_ref()),
+        _ => None,
+    };
+    if let Some(metrics) = out_of_bag {
         report.field("out_of_bag_score", metrics.score());
     }
-    match (&evaluation, &summary.out_of_bag) {
+    if let Model::Linear(model) = &model {
+        report.regression(model);
+    }
+    match (&evaluation, out_of_bag) {
         (Some(evaluation), _) => {
             session.notify(&evaluation.notices);
             report.field("measured_on", source);
@@ -176,7 +184,9 @@ pub fn run(session: &mut Session, options: &Options) -> Result<Report, Failure> 
             "every row was trained on; to measure the model, add --holdout or --test".into(),
         ]),
     }
-    report.importances(&model);
+    if let Model::Forest(forest) = &model {
+        report.importances(forest);
+    }
     match &options.output {
         Some(output) => report.section(format_args!("Saved to {}", output.display())),
         None => session.notify(&["the model was not saved; to keep it, add -o FILE".into()]),
@@ -184,8 +194,28 @@ pub fn run(session: &mut Session, options: &Options) -> Result<Report, Failure> 
     Ok(report)
 }
 
+/// Refuses options that are for another kind of model.
+fn check_options(options: &Options) -> Result<(), Failure> {
+    let refuse =
+        |message: &str| Err(Failure::Usage(format!("{message}; see firesteel help train")));
+    match options.kind.has_trees() {
+        true if options.regression != Regression::default() => {
+            refuse("the options for regressions do not apply to trees")
+        }
+        true => Ok(()),
+        false if options.trees != Trees::default() => {
+            refuse("the options for trees do not apply to a regression")
+        }
+        false => options.regression.check(options.kind, options.task.map(Task::from)),
+    }
+}
+
 fn read(context: &Context, options: &Options) -> Result<TrainingSet, Failure> {
-    let Options { data: path, features, ignore, categorical, weight, .. } = options;
+    let Options { data: path, ignore, categorical, weight, .. } = options;
+    // To the model, an offset is a feature.
+    let offset = options.regression.offset.iter();
+    let features =
+        &options.features.as_ref().map(|names| Vec::from_iter(names.iter().chain(offset).cloned()));
     let data = if Format::of(path)? == Format::Libsvm {
         if options.label.is_some() || features.is_some() || weight.is_some() || !ignore.is_empty() {
             return Err(Failure::Usage(
@@ -224,8 +254,7 @@ fn read(context: &Context, options: &Options) -> Result<TrainingSet, Failure> {
 
 fn choose_task(data: &TrainingSet, options: &Options) -> Result<Task, Failure> {
     match options.task {
-        Some(TaskName::Classify) => Ok(Task::Classification),
-        Some(TaskName::Regress) => Ok(Task::Regression),
+        Some(name) => Ok(name.into()),
         None => data.infer_task()?.ok_or_else(|| {
             let label = options.label.as_ref().map(|name| format!(" \"{name}\"")).unwrap_or_default();
             Failure::Usage(format!(
@@ -233,51 +262,4 @@ fn choose_task(data: &TrainingSet, options: &Options) -> Result<Task, Failure> {
             ))
         }),
     }
-}
-
-fn fit(data: TrainingSet, task: Task, options: &Options) -> Result<ForestModel, Failure> {
-    let flags = &options.trees;
-    if options.kind == Kind::Tree
-        && (flags.trees.is_some() || flags.subsample.is_some() || flags.no_bootstrap)
-    {
-        return Err(Failure::Usage(
-            "--trees, --subsample and --no-bootstrap apply only to a forest".into(),
-        ));
-    }
-    if task == Task::Regression && (flags.impurity.is_some() || flags.balanced) {
-        return Err(Failure::Usage(
-            "--impurity and --balanced apply only to classification".into(),
-        ));
-    }
-    let impurity = flags.impurity.map(|name| match name {
-        ImpurityName::Gini => Impurity::Gini,
-        ImpurityName::Entropy => Impurity::Entropy,
-    });
-    let Trees { trees, max_depth, min_leaf, max_features, max_bins, subsample, .. } = *flags;
-    let (class_weights, bootstrap) =
-        (flags.balanced.then_some(ClassWeights::Balanced), Some(!flags.no_bootstrap));
-
-    // The four builders share their setters' names, but no trait.
-    macro_rules! fit {
-        ($builder:ident $(, $more:ident)*) => {
-            $builder::new()
-                .seed(options.seed)
-                .with(max_depth, $builder::max_depth)
-                .with(min_leaf, $builder::min_leaf)
-                .with(max_features, $builder::max_features)
-                .with(max_bins, $builder::max_bins)
-                $(.with($more, $builder::$more))*
-                .fit(data)
-        };
-    }
-    Ok(match (options.kind, task) {
-        (Kind::Forest, Task::Classification) => {
-            fit!(RandomForestClassifier, trees, subsample, bootstrap, impurity, class_weights)
-        }
-        (Kind::Forest, Task::Regression) => {
-            fit!(RandomForestRegressor, trees, subsample, bootstrap)
-        }
-        (Kind::Tree, Task::Classification) => fit!(DecisionTreeClassifier, impurity, class_weights),
-        (Kind::Tree, Task::Regression) => fit!(DecisionTreeRegressor),
-    }?)
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::ForestModel;
+use super::Predictor;
 use crate::io::{Format, ReadFiles, ReadOptions};
 use crate::ml::data::{UnseenCounts, ignored_entries_notice};
 use crate::ml::{TrainingSet, Written};
@@ -20,7 +20,7 @@ struct Lines {
     unseen: UnseenCounts,
 }
 
-impl ForestModel {
+impl Predictor {
     /// Reads a labelled file for [`evaluate`](Self::evaluate), as the training file was read: the
     /// same columns with the same types, or for LIBSVM the same width and index base.
     ///

@@ -6,8 +6,8 @@ use arrow_array::{ArrayRef, DictionaryArray, Float64Array, Int32Array, StringArr
 use arrow_schema::{DataType, Field};
 use ndarray::{Array1, Array2};
 
-use super::data::Schema;
-use super::metrics::first_maximum;
+use crate::ml::data::Schema;
+use crate::ml::metrics::first_maximum;
 use crate::table::column::Texts;
 use crate::{Error, Result};
 
@@ -35,7 +35,7 @@ pub struct Written {
 
 impl Schema {
     /// How many numbers a model gives for a row: a probability per class, or one value.
-    pub(super) fn outputs(&self) -> usize {
+    pub(in crate::ml) fn outputs(&self) -> usize {
         self.classes.as_ref().map_or(1, |classes| classes.len())
     }
 
