@@ -2,10 +2,12 @@
 
 use firesteel::linalg::SvdMethod;
 use firesteel::prelude::*;
+use ndarray::{array, s};
 
 use crate::distributed::{check_pca, check_statistics, check_svd};
 use crate::plain::{self, Dense, Values, assert_close, assert_digits};
 use crate::samples::{Form, Layout, context, csc, layouts, reals, shuffled, with_singular_values};
+use crate::support::files::shared_data;
 
 const SPARSE: Layout = Layout { form: Form::Sparse, partitions: 3 };
 
@@ -154,4 +156,18 @@ fn sampled_similarities_are_unbiased() {
     assert!(spread.sqrt() > 1e-3, "nothing was sampled");
     assert!(bias.amax() < 4.0 * (spread / SEEDS as f64).sqrt(), "{bias}");
     assert_close(sample(&dense_rows(&a), 0), &errors[0] + exact, 1e-13);
+}
+
+#[test]
+#[ignore = "needs the shared data sets"]
+fn fidap007_has_its_known_singular_values() {
+    let rows = context().read_matrix_market(shared_data("fidap007.mtx")).unwrap().to_row_matrix();
+    let largest = [1853687879.17662, 1853687748.56092, 1853687748.53803];
+    let (few, all) = (rows.svd(3).unwrap(), rows.svd(1633).unwrap());
+    assert_eq!((few.method(), all.method()), (SvdMethod::Lanczos, SvdMethod::Qr));
+    assert_digits(few.singular_values(), &largest, 1e-13);
+    let values = all.singular_values();
+    assert_digits(&values.slice(s![..3]).to_owned(), &largest, 1e-13);
+    assert_digits(&array![values[1632]], &[0.02244], 1e-3);
+    assert_digits(&array![values.dot(values).sqrt()], &[11317461867.9308], 1e-13);
 }
