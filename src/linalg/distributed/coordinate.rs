@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::lazy::Lazy;
 use super::rows::{end_of, source_changed};
-use super::tiles::{Grid, Piece, gather_sparse};
+use super::tiles::Grid;
 use super::{BlockMatrix, Fill, IndexedRowMatrix, RowMatrix, Rows, Tiles, sum_shares};
 use crate::engine::StorageLevel;
 use crate::linalg::shape::{check_dense, check_vector};
@@ -180,18 +180,12 @@ impl CoordinateMatrix {
     pub fn to_array(&self) -> Result<Array2<f64>> {
         let (rows, cols) = self.shape()?;
         check_dense(rows, cols)?;
-        self.to_matrix()?.to_array()
+        self.to_block_matrix().to_array()
     }
 
     /// The entries as a sparse matrix in this process, unless they are too many to hold.
     pub fn to_matrix(&self) -> Result<Matrix> {
-        let Entries { entries, shape, count } = self.0.get()?;
-        // So many are mostly repeats, which tiles add up as they come.
-        if *count > shape.0.saturating_mul(shape.1) {
-            return self.to_block_matrix().to_matrix();
-        }
-        let piece = |entries: &[&MatrixEntry]| Ok(vec![Piece::of(entries.iter().map(|&&e| e))]);
-        gather_sparse(&entries.map_batches("pack entries", piece), *shape)
+        self.to_block_matrix().to_matrix()
     }
 
     /// The same matrix by rows, after a shuffle. Rows without an entry count as zeros.

@@ -1,5 +1,6 @@
 //! The layout of the two row matrices: strips of rows, in the order of their indices.
 
+mod entries;
 mod gaps;
 mod products;
 mod sources;

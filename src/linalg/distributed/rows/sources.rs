@@ -1,4 +1,4 @@
-//! Makes strips of arrays, blocks, indexed rows and entries.
+//! Makes strips of arrays, blocks and indexed rows.
 
 use std::sync::Arc;
 
@@ -6,13 +6,13 @@ use serde::{Deserialize, Serialize};
 
 use super::{Rows, Strip, source_changed};
 use crate::engine::{Batches, Items, slice_bounds};
-use crate::linalg::distributed::{Fill, IndexedRow, MatrixEntry};
+use crate::linalg::distributed::{Fill, IndexedRow};
 use crate::linalg::matrix::{Entry, compress};
 use crate::linalg::workers::Workers;
 use crate::linalg::{BLOCK_BYTES, MAX_SIZE, Matrix, RowBlock, Vector};
 use crate::{Context, Error, Rdd, Result};
 
-const BLOCK_VALUES: usize = BLOCK_BYTES / size_of::<f64>();
+pub(super) const BLOCK_VALUES: usize = BLOCK_BYTES / size_of::<f64>();
 
 /// The numbers of rows and columns that the program declared, if it did.
 pub(in crate::linalg) type Declared = (Option<u64>, Option<usize>);
@@ -168,20 +168,6 @@ impl Rows {
         });
         Ok(Self { strips: strips.cache(), height, width, fill: Scan::fill(&scans), has_gaps })
     }
-
-    /// About `count` entries, which lie within `shape`. Those in one place add.
-    pub fn of_entries(entries: &Rdd<MatrixEntry>, shape: (u64, u64), count: u64) -> Result<Self> {
-        let (height, width) = (shape.0, check_width(shape.1)?);
-        let partitions = entries.context().partitions_for(count, BLOCK_VALUES as u64, 4 << 20);
-        let pairs = entries.map(|entry| (entry.row, (entry.col as u32, entry.value)));
-        let strips = pairs.sort_by_key_with(partitions).stream("pack rows", move |_, pairs| {
-            let pack = move |run: Vec<(u64, (u32, f64))>| pack_entries(width, &run);
-            Ok(runs(pairs, |_| 1).map(move |run| run.map(pack)))
-        });
-        let is_dense = RowBlock::suits_dense(shape.0.saturating_mul(shape.1), count);
-        let fill = if is_dense { Fill::dense(count) } else { Fill::sparse(count) };
-        Ok(Self { strips: strips.cache(), height, width, fill, has_gaps: true })
-    }
 }
 
 /// The size of a side whose greatest index is `index`.
@@ -199,7 +185,7 @@ pub(in crate::linalg) fn check_width(width: u64) -> Result<usize> {
 }
 
 /// Cuts pairs that are sorted by row into runs of whole rows, each about a block's worth.
-fn runs<T>(
+pub(super) fn runs<T>(
     pairs: Items<(u64, T)>,
     size: fn(&T) -> usize,
 ) -> impl Iterator<Item = Result<Vec<(u64, T)>>> {
@@ -236,18 +222,8 @@ fn pack_vectors(width: usize, run: &[(u64, Vector)]) -> Strip {
     strip_of(width, rows.clone().map(|repeats| repeats[0].0).collect(), entries)
 }
 
-fn pack_entries(width: usize, run: &[(u64, (u32, f64))]) -> Strip {
-    let rows = run.chunk_by(|a, b| a.0 == b.0);
-    let entries = || {
-        rows.clone().zip(0..).flat_map(|(entries, row)| {
-            entries.iter().map(move |&(_, (col, value))| (row, col, value))
-        })
-    };
-    strip_of(width, rows.clone().map(|entries| entries[0].0).collect(), entries)
-}
-
 /// The strip of rows `indices`, whose `entries` number them from 0.
-fn strip_of<I: Iterator<Item = Entry>>(
+pub(super) fn strip_of<I: Iterator<Item = Entry>>(
     width: usize,
     indices: Vec<u64>,
     entries: impl Fn() -> I,
