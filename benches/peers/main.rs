@@ -4,6 +4,7 @@
 mod beyond_memory;
 mod collections;
 mod forests;
+mod matrices;
 mod reading;
 mod regression;
 mod timing;
@@ -30,6 +31,7 @@ enum Job {
     Regression(regression::Regression),
     Read { path: PathBuf },
     Collection { work: collections::Work },
+    Matrix { work: matrices::Work },
     BeyondMemory { work: beyond_memory::Work },
 }
 
@@ -52,6 +54,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         Job::Regression(regression) => regression.run(&ctx, repeats)?,
         Job::Read { path } => reading::read(&ctx, &path, repeats)?,
         Job::Collection { work } => work.run(&ctx, repeats)?,
+        Job::Matrix { work } => work.run(&ctx, repeats)?,
         Job::BeyondMemory { work } => work.run(&ctx)?,
     };
     println!("{answer}");

@@ -1,19 +1,21 @@
-"""Measures firesteel against its peers. A full run writes docs/performance.md."""
+"""Measures firesteel against its peers. Whole suites are written to docs/performance.md."""
 
 import argparse
 import os
 import re
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 from . import report
 from .bench import ROOT, Bench, JobError, build, notice
-from .suites import accuracy, beyond_memory, collection, forests, memory, reading, regression
+from .suites import accuracy, beyond_memory, collection, forests, matrices, memory, reading, regression
 
 SUITES = (
     forests.run,
     accuracy.run,
     regression.run,
+    matrices.run,
     reading.run,
     collection.run,
     beyond_memory.run,
@@ -21,9 +23,15 @@ SUITES = (
 )
 
 
+def name_of(suite: Callable[[Bench], object]) -> str:
+    return suite.__module__.rpartition(".")[2]
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="benches/peers/run", description=__doc__)
     add = parser.add_argument
+    names = [name_of(suite) for suite in SUITES]
+    add("--suite", action="append", choices=names, help="run only this; it may be repeated")
     add("--only", metavar="PATTERN", default="", help="just print the rows that match this regex")
     add("--data", metavar="DIR", type=Path, default=ROOT.parent / "shared/data", help="real tables")
     add("--scale", type=float, default=1.0, help="just print, using this share of the data")
@@ -57,6 +65,8 @@ def main() -> None:
     )
     tables = []
     for suite in SUITES:
+        if arguments.suite and name_of(suite) not in arguments.suite:
+            continue
         for table in suite(bench):
             if table.rows:
                 print(f"\n## {table.title}\n\n{table.grid()}\n", flush=True)
@@ -65,8 +75,8 @@ def main() -> None:
         sys.exit(f"no row was run: none that has its data matches {arguments.only!r}")
     if not bench.only and bench.scale == 1:
         page = ROOT / "docs/performance.md"
-        page.parent.mkdir(exist_ok=True)
-        page.write_text(report.page(bench, tables), encoding="utf-8")
+        earlier = page.read_text(encoding="utf-8") if arguments.suite else ""
+        page.write_text(report.page(bench, tables, earlier), encoding="utf-8")
         notice(f"wrote {page}")
 
 

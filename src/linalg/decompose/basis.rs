@@ -13,6 +13,8 @@ use crate::{Context, Result};
 
 /// Components in a stretch. One stretch of the new vector stays in the cache as the rest stream by.
 const STRETCH: usize = 4096;
+/// Components in a piece of the work.
+const SHARE: usize = 4 * STRETCH;
 /// Overlaps below this share of a vector's length are not worth a second sweep to remove.
 const NEGLIGIBLE: f64 = 4e-15;
 
@@ -44,7 +46,9 @@ impl<'a> Basis<'a> {
     pub fn set(&mut self, index: usize, vector: &[f64], length: f64) {
         let (place, factor) =
             (self.vectors.row_mut(index).into_slice().expect("row-major"), length.recip());
-        place.iter_mut().zip(vector).for_each(|(place, value)| *place = value * factor);
+        self.workers.map(place.chunks_mut(SHARE).zip(vector.chunks(SHARE)), |(place, values)| {
+            place.iter_mut().zip(values).for_each(|(place, value)| *place = value * factor);
+        });
     }
 
     /// Stores a random vector that is orthogonal to those before it, of which there is room for one.
@@ -54,41 +58,56 @@ impl<'a> Basis<'a> {
             let key = Key::new(self.draws, "lanczos");
             let mut vector =
                 Vec::from_iter((0..self.size() as u64).map(|at| key.child(at).unit() - 0.5));
-            let length = self.orthogonalize(&mut vector, 0..index);
+            let length = self.orthogonalize(&mut vector, &[], 0..index);
             if length > 0.0 {
                 return self.set(index, &vector, length);
             }
         }
     }
 
-    /// Removes from `vector` its parts along the vectors `against`, by classical Gram-Schmidt.
-    /// Returns its length, or 0 if nothing but rounding was left of it.
-    pub fn orthogonalize(&self, vector: &mut [f64], against: Range<usize>) -> f64 {
-        let stretch_of =
-            |index: usize, part: usize, len: usize| &self.get(index)[part * STRETCH..][..len];
-        for _ in 0..4 {
-            let sums = self.workers.map(vector.chunks(STRETCH).enumerate(), |(part, own)| {
-                let overlaps =
-                    against.clone().map(|index| dot(stretch_of(index, part, own.len()), own));
-                Vec::from_iter(overlaps.chain([dot(own, own)]))
-            });
-            let mut overlaps = sums.into_iter().reduce(sum_of).expect("a vector has a component");
-            let before = overlaps.pop().expect("the square comes last").sqrt();
-            let mut removed = Vec::from_iter(against.clone().zip(overlaps));
-            removed.retain(|(_, overlap)| overlap.abs() > NEGLIGIBLE * before);
-            if removed.is_empty() {
-                return before;
-            }
-            let squares =
-                self.workers.map(vector.chunks_mut(STRETCH).enumerate(), |(part, own)| {
-                    for &(index, overlap) in &removed {
-                        axpy(-overlap, stretch_of(index, part, own.len()), own);
-                    }
-                    dot(own, own)
+    /// Subtracts the given multiples of vectors from `vector`. Returns its overlaps with the vectors
+    /// `against`, and its length.
+    pub fn sweep(
+        &self,
+        vector: &mut [f64],
+        less: &[(usize, f64)],
+        against: Range<usize>,
+    ) -> (Vec<f64>, f64) {
+        let sums = self.workers.map(vector.chunks_mut(SHARE).enumerate(), |(share, own)| {
+            let mut sums = vec![0.0; against.len() + 1];
+            for (own, start) in own.chunks_mut(STRETCH).zip((share * SHARE..).step_by(STRETCH)) {
+                let stretch = start..start + own.len();
+                less.iter().for_each(|&(index, factor)| {
+                    axpy(-factor, &self.get(index)[stretch.clone()], own)
                 });
+                let others = against.clone().map(|index| &self.get(index)[stretch.clone()]);
+                sums.iter_mut()
+                    .zip(others.chain([&*own]))
+                    .for_each(|(sum, other)| *sum += dot(other, own));
+            }
+            sums
+        });
+        let mut overlaps = sums.into_iter().reduce(sum_of).expect("a vector has a component");
+        let length = overlaps.pop().expect("the square comes last").sqrt();
+        (overlaps, length)
+    }
+
+    /// Subtracts the `known` multiples from `vector`, and then what is left of its parts along the
+    /// vectors `against`, by classical Gram-Schmidt. Returns its length, or 0 if that is only rounding.
+    pub fn orthogonalize(
+        &self,
+        vector: &mut [f64],
+        mut known: &[(usize, f64)],
+        against: Range<usize>,
+    ) -> f64 {
+        for _ in 0..4 {
+            let (overlaps, before) =
+                self.sweep(vector, std::mem::take(&mut known), against.clone());
+            let mut parts = Vec::from_iter(against.clone().zip(overlaps));
+            parts.retain(|(_, overlap)| overlap.abs() > NEGLIGIBLE * before);
+            let after = if parts.is_empty() { before } else { self.sweep(vector, &parts, 0..0).1 };
             // The test of Daniel, Gragg, Kaufman and Stewart: without cancellation, once is enough.
-            let after = squares.iter().sum::<f64>().sqrt();
-            if after > 0.7 * before {
+            if after >= 0.7 * before {
                 return after;
             }
         }

@@ -4,7 +4,6 @@ use ndarray::{ArrayView2, aview1};
 
 use crate::Result;
 use crate::linalg::distributed::{Rows, Strip};
-use crate::linalg::kernel::dense::{axpy, dot, sum_of};
 use crate::linalg::{Matrix, RowBlock};
 
 /// Stands for `rows − offset`.
@@ -14,7 +13,7 @@ use crate::linalg::{Matrix, RowBlock};
 pub(super) struct Centred {
     pub rows: Rows,
     /// Empty if nothing is subtracted.
-    offset: Vec<f64>,
+    pub offset: Vec<f64>,
 }
 
 impl Centred {
@@ -60,22 +59,5 @@ impl Centred {
             Ok(RowBlock::Dense((array - aview1(&offset)).into_shared()))
         };
         Ok(rows.without_gaps()?.map("centre", rows.dense_with(rows.width), subtract))
-    }
-
-    /// `scale² · AᵀA·x`, in one pass that uses each row twice while it is in the cache.
-    pub fn normal_product(&self, scale: f64, x: &[f64]) -> Result<Vec<f64>> {
-        let width = self.rows.width;
-        let at_offset = if self.offset.is_empty() { 0.0 } else { dot(&self.offset, x) };
-        let weight = |value: f64| (value - at_offset) * scale * scale;
-        // The last value is the sum of the weights.
-        let add = |sum: &mut Vec<f64>, strip: &Strip| {
-            let (sum, total) = sum.split_at_mut(width);
-            total[0] += strip.block.add_normal_product(x, weight, sum);
-        };
-        let (mut sum, missing) =
-            self.rows.fold("lanczos step", width, || vec![0.0; width + 1], add, sum_of)?;
-        let total = sum.pop().expect("it has the total") + missing as f64 * weight(0.0);
-        axpy(-total, &self.offset, &mut sum);
-        Ok(sum)
     }
 }

@@ -11,7 +11,6 @@
 use ndarray::{Array2, s};
 
 use super::basis::Basis;
-use crate::linalg::kernel::dense::{axpy, dot};
 use crate::linalg::kernel::small::{Spectrum, symmetric_eigen};
 use crate::{Context, Error, Result};
 
@@ -79,8 +78,8 @@ impl Search<'_> {
         self.found.iter().copied().fold(0.0, f64::max)
     }
 
-    /// The operator's image of vector `index`, less its parts along that and along `previous`,
-    /// whose share is known. Also returns the share of the vector itself.
+    /// The operator's image of vector `index`, less its known part along the `previous` one. Also
+    /// returns the share of the vector itself in that.
     fn step(&mut self, index: usize, previous: Option<(usize, f64)>) -> Result<(Vec<f64>, f64)> {
         self.steps += 1;
         if self.steps > MOST_STEPS + 20 * self.room {
@@ -90,11 +89,7 @@ impl Search<'_> {
             )));
         }
         let mut image = (self.operator)(self.basis.get(index))?;
-        if let Some((previous, share)) = previous {
-            axpy(-share, self.basis.get(previous), &mut image);
-        }
-        let share = dot(self.basis.get(index), &image);
-        axpy(-share, self.basis.get(index), &mut image);
+        let share = self.basis.sweep(&mut image, previous.as_slice(), index..index + 1).0[0];
         Ok((image, share))
     }
 
@@ -112,8 +107,11 @@ impl Search<'_> {
             let (mut image, share) = self.step(first + len, previous)?;
             projected[[len, len]] = share;
             len += 1;
-            let coupling =
-                if len < left { self.basis.orthogonalize(&mut image, 0..first + len) } else { 0.0 };
+            let coupling = if len < left {
+                self.basis.orthogonalize(&mut image, &[(first + len - 1, share)], 0..first + len)
+            } else {
+                0.0
+            };
             projected[[len, len - 1]] = coupling;
             if coupling > 0.0 {
                 self.basis.set(first + len, &image, coupling);
@@ -169,7 +167,7 @@ impl Search<'_> {
             let (mut image, share) =
                 self.step(current, (coupling > 0.0).then_some((other, coupling)))?;
             let scaled = (at - share) * value - coupling * earlier;
-            coupling = self.basis.orthogonalize(&mut image, 0..first);
+            coupling = self.basis.orthogonalize(&mut image, &[(current, share)], 0..first);
             if scaled <= 0.0 || scaled >= enough * coupling {
                 return Ok(scaled <= 0.0);
             }

@@ -3,6 +3,7 @@
 mod basis;
 mod centred;
 mod lanczos;
+mod normal;
 mod pca;
 mod qr;
 mod spectrum;

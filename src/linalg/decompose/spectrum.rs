@@ -4,6 +4,7 @@ use ndarray::{Array2, s};
 
 use super::centred::Centred;
 use super::lanczos::{basis_size, largest_eigenpairs};
+use super::normal::Normal;
 use crate::engine::{check_count, check_fits};
 use crate::linalg::distributed::Rows;
 use crate::linalg::kernel::dense::product;
@@ -93,8 +94,8 @@ impl Centred {
             format_args!("{what} of a {height} × {width} matrix"),
             vectors as u128 * u128::from(width) * 8,
         )?;
-        let mut found =
-            largest_eigenpairs(rows.context(), rows.width, k, &|x| self.normal_product(scale, x))?;
+        let normal = Normal::new(self, scale);
+        let mut found = largest_eigenpairs(rows.context(), rows.width, k, &|x| normal.apply(x))?;
         found.values.iter_mut().for_each(|value| *value = value.max(0.0).sqrt() / scale);
         if found.values[k - 1] * 100.0 >= found.values[0] {
             return Ok(found);

@@ -2,7 +2,7 @@
 
 use faer::linalg::matmul::matmul;
 use faer::{Accum, Par};
-use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, CowArray, Ix2};
+use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, CowArray, Ix2, aview_mut1, aview1};
 use pulp::{Simd, WithSimd};
 
 use super::{as_faer, as_faer_mut};
@@ -64,6 +64,11 @@ pub(crate) fn gemm(
     sum: ArrayViewMut2<'_, f64>,
 ) {
     matmul(as_faer_mut(sum), Accum::Add, as_faer(a), as_faer(b), factor, Par::Seq);
+}
+
+/// `sum += a · x`
+pub(crate) fn gemv(a: ArrayView2<'_, f64>, x: &[f64], sum: &mut [f64]) {
+    gemm(1.0, a, aview1(x).insert_axis(Axis(1)), aview_mut1(sum).insert_axis(Axis(1)));
 }
 
 /// `a · b`, row-major.

@@ -75,15 +75,21 @@ impl Panel {
         self.width
     }
 
-    /// Adds the rows of `design`, and hands each full panel to `consume`.
-    pub fn add(&mut self, design: &Design<'_>, mut consume: impl FnMut(ArrayView2<'_, f64>)) {
+    /// Adds the rows of `design`, and hands each full panel to `consume`, with the values that come
+    /// next, which are worth fetching meanwhile.
+    pub fn add(
+        &mut self,
+        design: &Design<'_>,
+        mut consume: impl FnMut(ArrayView2<'_, f64>, &[f64]),
+    ) {
         let mut left = 0..design.rows.height();
         while !left.is_empty() && self.width > 0 {
             let end = left.end.min(left.start + self.capacity - self.height);
             self.append(design, left.start..end);
             left.start = end;
             if self.height == self.capacity {
-                consume(self.drain());
+                let values = design.rows.values();
+                consume(self.drain(), &values[values.len() / design.rows.height() * end..]);
             }
         }
     }

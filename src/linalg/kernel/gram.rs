@@ -1,30 +1,47 @@
 //! Sums of the products of columns: AᵀA.
 
-use faer::linalg::matmul::triangular::{BlockStructure, matmul};
-use faer::{Accum, Par};
 use ndarray::{Array2, ArrayView2};
 use serde::{Deserialize, Serialize};
 
+use super::Design;
+use super::dense::axpy;
 use super::design::Panel;
-use super::{Design, as_faer, as_faer_mut};
+use super::syrk::{PADDING, Syrk};
 use crate::linalg::RowBlock;
 
 /// Rows per product. With fewer, the time goes to reading and writing the sums.
-const PANEL_ROWS: usize = 256;
+const PANEL_ROWS: usize = 128;
 /// A product of sparse values costs about as much as this many dense ones.
 pub(crate) const SPARSE_COST: usize = 64;
 
 /// The Gramian of the rows that have been added.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Gram {
-    /// Only the upper triangle is kept.
-    sums: Array2<f64>,
+    sums: Sums,
     waiting: Panel,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Sums {
+    /// The upper triangle of a padded square, by rows.
+    values: Vec<f64>,
+    #[serde(skip)]
+    scratch: Vec<f64>,
+}
+
+impl Sums {
+    fn add(&mut self, panel: ArrayView2<'_, f64>, upcoming: &[f64]) {
+        Syrk { sums: &mut self.values, panel, upcoming, scratch: &mut self.scratch }.run();
+    }
 }
 
 impl Gram {
     pub fn new(columns: usize) -> Self {
-        Self { sums: Array2::zeros((columns, columns)), waiting: Panel::new(columns, PANEL_ROWS) }
+        let values = crate::cpu::zeros(columns.next_multiple_of(PADDING).pow(2));
+        Self {
+            sums: Sums { values, scratch: Vec::new() },
+            waiting: Panel::new(columns, PANEL_ROWS),
+        }
     }
 
     pub fn add(&mut self, design: &Design<'_>) {
@@ -34,13 +51,13 @@ impl Gram {
         {
             self.add_sparse(&Design { rows: &rows.shifted(design.shift), shift: &[], ..*design });
         } else {
-            self.waiting.add(design, |panel| add_dense(&mut self.sums, panel));
+            self.waiting.add(design, |panel, upcoming| self.sums.add(panel, upcoming));
         }
     }
 
     fn add_sparse(&mut self, design: &Design<'_>) {
-        let columns = self.waiting.width();
-        let sums = self.sums.as_slice_mut().expect("the sums are row-major");
+        let (columns, sums) =
+            (self.waiting.width().next_multiple_of(PADDING), &mut self.sums.values);
         let mut entries = Vec::new();
         for (index, row) in design.rows.rows().enumerate() {
             entries.clear();
@@ -55,35 +72,27 @@ impl Gram {
     }
 
     pub fn merge(mut self, mut other: Self) -> Self {
-        add_dense(&mut self.sums, other.waiting.drain());
-        self.sums += &other.sums;
+        self.sums.add(other.waiting.drain(), &[]);
+        axpy(1.0, &other.sums.values, &mut self.sums.values);
         self
     }
 
     pub fn into_array(mut self) -> Array2<f64> {
-        add_dense(&mut self.sums, self.waiting.drain());
-        for i in 0..self.sums.nrows() {
-            (0..i).for_each(|j| self.sums[[i, j]] = self.sums[[j, i]]);
+        self.sums.add(self.waiting.drain(), &[]);
+        let (columns, mut values) = (self.waiting.width(), self.sums.values);
+        let side = columns.next_multiple_of(PADDING);
+        (0..columns).for_each(|i| values.copy_within(i * side..i * side + columns, i * columns));
+        values.truncate(columns * columns);
+        // In squares, so that the columns which are read stay in the cache.
+        for (top, left) in (0..columns)
+            .step_by(32)
+            .flat_map(|top| (0..=top).step_by(32).map(move |left| (top, left)))
+        {
+            for i in top..columns.min(top + 32) {
+                (left..i.min(left + 32))
+                    .for_each(|j| values[i * columns + j] = values[j * columns + i]);
+            }
         }
-        self.sums
-    }
-}
-
-fn add_dense(sums: &mut Array2<f64>, rows: ArrayView2<'_, f64>) {
-    use BlockStructure::{Rectangular, TriangularLower};
-    if !rows.is_empty() {
-        let (sums, rows) = (as_faer_mut(sums.view_mut()).transpose_mut(), as_faer(rows));
-        let columns = rows.transpose();
-        matmul(
-            sums,
-            TriangularLower,
-            Accum::Add,
-            columns,
-            Rectangular,
-            rows,
-            Rectangular,
-            1.0,
-            Par::Seq,
-        );
+        Array2::from_shape_vec((columns, columns), values).expect("it is square")
     }
 }

@@ -2,17 +2,21 @@
 //!
 //! Kernels trust their callers with shapes. faer does the heavy products, always on one thread.
 
+pub(crate) mod compressed;
 pub(crate) mod dense;
 mod design;
 mod gram;
 mod householder;
 mod rows;
 pub(crate) mod small;
+mod sweep;
+mod syrk;
 mod triangle;
 mod views;
 
 pub(crate) use design::Design;
 pub(crate) use gram::Gram;
 pub(crate) use householder::Householder;
+pub(crate) use sweep::Sweep;
 pub(crate) use triangle::Triangle;
 pub(crate) use views::{as_faer, as_faer_mut};

@@ -1,6 +1,6 @@
 //! Arithmetic between a row, dense or sparse, and dense values of the same size.
 
-use super::dense;
+use super::{compressed, dense};
 use crate::linalg::{RowBlock, VectorView};
 
 impl VectorView<'_> {
@@ -30,16 +30,21 @@ impl VectorView<'_> {
 }
 
 impl RowBlock {
-    /// Adds each row to `sum`, times the `weight` of its product with `x`. Returns the total weight.
-    #[inline]
-    pub(crate) fn add_normal_product(
-        &self,
-        x: &[f64],
-        weight: impl Fn(f64) -> f64,
-        sum: &mut [f64],
-    ) -> f64 {
-        let weights = Vec::from_iter(self.rows().map(|row| weight(row.dot(x))));
-        self.rows().zip(&weights).for_each(|(row, &weight)| row.add_scaled_to(weight, sum));
-        weights.iter().sum()
+    /// The product of each row with `x`.
+    pub(crate) fn dots(&self, x: &[f64]) -> Vec<f64> {
+        let mut dots = vec![0.0; self.height()];
+        match self {
+            Self::Sparse(matrix) => compressed::add_dots(matrix, 0..dots.len(), x, &mut dots),
+            Self::Dense(array) => dense::gemv(array.view(), x, &mut dots),
+        }
+        dots
+    }
+
+    /// Adds each row to `sum`, times its weight.
+    pub(crate) fn add_weighted_rows(&self, weights: &[f64], sum: &mut [f64]) {
+        match self {
+            Self::Sparse(matrix) => compressed::add_weighted_rows(matrix, weights, sum),
+            Self::Dense(array) => dense::gemv(array.t(), weights, sum),
+        }
     }
 }

@@ -26,7 +26,7 @@ impl Triangle {
     }
 
     pub fn add(&mut self, design: &Design<'_>) {
-        self.waiting.add(design, |panel| absorb(&mut self.r, &[panel]));
+        self.waiting.add(design, |panel, _| absorb(&mut self.r, &[panel]));
     }
 
     pub fn merge(mut self, mut other: Self) -> Self {

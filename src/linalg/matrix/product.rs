@@ -6,6 +6,7 @@ use super::sparse_product::sparse_product;
 use super::{Matrix, Storage};
 use crate::Result;
 use crate::cpu::vectorized;
+use crate::linalg::kernel::compressed;
 use crate::linalg::kernel::dense::{axpy_inline, gemm, row_major};
 use crate::linalg::shape::{check_vector, mismatch, zero_vector, zeros};
 use crate::linalg::workers::{Workers, cut_by_cost, cut_slice};
@@ -110,7 +111,10 @@ impl Matrix {
         workers: Workers<'_>,
     ) {
         match (&self.0, x) {
-            (Storage::Sparse { lines, transposed: true }, x) => x
+            (Storage::Sparse { lines, transposed: true }, VectorView::Dense(x)) => {
+                compressed::add_weighted_rows(lines, x, sum);
+            }
+            (Storage::Sparse { lines, transposed: true }, sparse) => sparse
                 .actives()
                 .for_each(|(j, factor)| VectorView::of_row(lines, j).add_scaled_to(factor, sum)),
             (Storage::Dense(array), sparse @ VectorView::Sparse { .. }) => sparse
@@ -161,10 +165,10 @@ fn add_sparse_rows(a: &Csr, b: &[f64], width: usize, sum: &mut [f64], workers: W
     let ranges = cut_by_cost(a.rows(), STREAM_GRAIN, cost_before);
     let sums = cut_slice(sum, ranges.iter().map(|rows| rows.len() * width));
     workers.map(ranges.iter().cloned().zip(sums), |(rows, sums)| {
-        let rows = rows.map(|row| VectorView::of_row(a, row));
         if width == 1 {
-            return rows.zip(sums).for_each(|(row, sum)| *sum += row.dot(b));
+            return compressed::add_dots(a, rows, b, sums);
         }
+        let rows = rows.map(|row| VectorView::of_row(a, row));
         vectorized(
             #[inline(always)]
             || {

@@ -3,11 +3,12 @@
 import json
 import sys
 
-from . import collection, forests, reading, regression
+from . import collection, forests, matrices, reading, regression
 
 JOBS = {
     "collection": collection.run,
     "forest": forests.run,
+    "matrix": matrices.run,
     "read": reading.run,
     "regression": regression.run,
 }

@@ -36,9 +36,7 @@ impl Rows {
         check_vector(self.shape(), false, x.size())?;
         let (mut product, x) = (zero_vector(self.height)?, x.view().to_dense(x.size()));
         let parts = self.strips.run("multiply_vector", |_, strips: Batches<Strip>| {
-            let part = |strip: Strip| {
-                (strip.places.clone(), Vec::from_iter(strip.block.rows().map(|row| row.dot(&x))))
-            };
+            let part = |strip: Strip| (strip.places.clone(), strip.block.dots(&x));
             strips.items().map(|strip| strip.map(part)).collect::<Result<Vec<_>>>()
         })?;
         for (places, values) in parts.into_iter().flatten() {
@@ -62,7 +60,8 @@ impl Rows {
         self.check_room("a product with the transpose", self.width as u64)?;
         let y = y.view();
         let add = |sum: &mut Vec<f64>, strip: &Strip| {
-            strip.rows().for_each(|(index, row)| row.add_scaled_to(y.get(index as usize), sum));
+            let weights = (0..strip.block.height()).map(|row| y.get(strip.index(row) as usize));
+            strip.block.add_weighted_rows(&Vec::from_iter(weights), sum);
         };
         let start = || vec![0.0; self.width];
         Ok(self.fold("transpose_multiply_vector", self.width, start, add, sum_of)?.0.into())
