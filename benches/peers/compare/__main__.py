@@ -9,7 +9,16 @@ from pathlib import Path
 
 from . import report
 from .bench import ROOT, Bench, JobError, build, notice
-from .suites import accuracy, beyond_memory, collection, forests, matrices, memory, reading, regression
+from .suites import (
+    accuracy,
+    beyond_memory,
+    collection,
+    forests,
+    matrices,
+    memory,
+    reading,
+    regression,
+)
 
 SUITES = (
     forests.run,

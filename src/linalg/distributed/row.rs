@@ -50,13 +50,11 @@ impl RowMatrix {
     }
 
     /// The rows of `blocks`, which each pass computes anew unless they are cached.
-    #[allow(dead_code)]
     pub(crate) fn from_blocks(blocks: Rdd<RowBlock>, width: usize) -> Self {
         Self(Lazy::new(move || Rows::of_blocks(&blocks, (None, Some(width)))))
     }
 
     /// Every row, in blocks, each with the index of its first row.
-    #[allow(dead_code)]
     pub(crate) fn blocks(&self) -> Result<Rdd<(u64, RowBlock)>> {
         Ok(self.layout()?.without_gaps()?.strips.map(|strip| (strip.index(0), strip.block)))
     }

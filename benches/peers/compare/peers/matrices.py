@@ -51,8 +51,12 @@ def onedal(operation: str) -> Operation:
 
     if operation == "pca":
         return lambda a, k: lambda: fitted(PCA(k), a).explained_variance_
-    return lambda a, _: lambda: (
-        fitted(EmpiricalCovariance(store_precision=False), a).covariance_ * len(a) / (len(a) - 1)
+    return lambda a, _: (
+        lambda: (
+            fitted(EmpiricalCovariance(store_precision=False), a).covariance_
+            * len(a)
+            / (len(a) - 1)
+        )
     )
 
 
