@@ -250,6 +250,16 @@ fn a_label_of_ids_is_refused() {
 }
 
 #[test]
+fn ids_and_classes_that_look_like_formulas_stay_text() {
+    let folder = Folder::new().with("train.csv", "id,x,y\n=1+1,1,@a\n-5,2,b\n");
+    folder.ok("train tree train.csv --label y --ignore id -o m");
+    assert_eq!(
+        folder.ok("predict m train.csv --keep id").out,
+        "id,prediction,probability_@a,probability_b\n'=1+1,'@a,1.0,0.0\n-5,b,0.0,1.0\n"
+    );
+}
+
+#[test]
 fn names_that_need_quotes_come_back_unchanged() {
     let folder =
         Folder::new().with("train.csv", "id,x,y\n\"a,1\",1,\"say \"\"hi\"\"\"\n\"b\n2\",2,plain\n");

@@ -116,6 +116,13 @@ impl Context {
         self.pool().scratch()
     }
 
+    /// Runs `work`, which starts many short jobs, on one of this context's threads. That spares
+    /// each job the waking of a worker and then of the caller.
+    pub(crate) fn iterate<R: Send>(&self, work: impl FnOnce() -> R + Send) -> R {
+        let tokens = CancelToken::in_force();
+        self.install(|| CancelToken::under(tokens, work))
+    }
+
     pub(super) fn pool(&self) -> &Arc<Pool> {
         &self.0.pool
     }

@@ -34,7 +34,7 @@ pub use matrix_market::{MatrixMarketFile, SaveMatrix};
 pub use options::ReadOptions;
 pub use text::SaveText;
 
-pub(crate) use csv::{DECIMAL_COMMA, inert_csv_field, is_missing_marker};
+pub(crate) use csv::{DECIMAL_COMMA, csv_field, is_missing_marker};
 pub(crate) use matrix_market::save_as_array;
 
 use crate::table::Table;

@@ -171,3 +171,30 @@ fn fidap007_has_its_known_singular_values() {
     assert_digits(&array![values[1632]], &[0.02244], 1e-3);
     assert_digits(&array![values.dot(values).sqrt()], &[11317461867.9308], 1e-13);
 }
+
+#[test]
+fn a_large_flat_matrix_is_decomposed_by_its_transpose() {
+    for (step, method) in [(0.5_f64, SvdMethod::Gramian), (0.1, SvdMethod::Qr)] {
+        let values = Vec::from_iter((0..10).map(|power| step.powi(power)));
+        let a = with_singular_values(12, 90_000, &values);
+        let svd = check_svd(&dense_rows(&a), &a, 10, &values);
+        assert_digits(svd.singular_values(), &values, 1e-5);
+        assert_eq!(svd.method(), method);
+    }
+    let a = reals(12, 90_000, 1.0, 3).add_scalar(1e3);
+    assert_eq!(check_pca(&dense_rows(&a), &a, 12).method(), SvdMethod::Qr);
+}
+
+#[test]
+fn a_very_wide_sparse_matrix_has_the_lengths_of_its_disjoint_rows_as_singular_values() {
+    const ROWS: u64 = 150_000;
+    let length = |row: u64| if row.is_multiple_of(30_000) { 10.0 + row as f64 / 1e4 } else { 1.0 };
+    let ctx = Context::builder().partitions(1).build().unwrap();
+    let entries = ctx.range(0..ROWS).flat_map(move |row| {
+        [(row, 0.6), (2 * ROWS - row, -0.8)]
+            .map(|(col, share)| MatrixEntry::new(row, col, share * length(row)))
+    });
+    let svd = CoordinateMatrix::new(&entries).to_row_matrix().svd(3).unwrap();
+    assert_digits(svd.singular_values(), &[22.0, 19.0, 16.0], 1e-13);
+    assert!((svd.v()[[120_000, 0]] + 0.6).abs() < 1e-12);
+}

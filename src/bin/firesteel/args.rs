@@ -6,7 +6,7 @@ use firesteel::ml::Unseen;
 
 use crate::{decompose, describe, evaluate, inspect, predict, train};
 
-/// Trains forests and regressions on CSV, Parquet and LIBSVM files, and scores files with them.
+/// Trains forests and regressions on files, scores files with them, and decomposes matrices.
 #[derive(Parser)]
 #[command(version, max_term_width = 100)]
 #[command(

@@ -26,7 +26,7 @@ use arrow_array::{ArrayRef, RecordBatch};
 use arrow_schema::{Field, Schema, SchemaRef};
 use rayon::prelude::*;
 
-pub(crate) use write::inert_csv_field;
+pub(crate) use write::csv_field;
 
 use super::ReadOptions;
 use super::input::{Fault, Input};

@@ -51,9 +51,12 @@ impl Centred {
         self.rows.triangle(what, &self.offset)
     }
 
-    /// The rows themselves, which are dense.
+    /// The rows themselves, which are dense if anything is subtracted.
     pub fn into_rows(self) -> Result<Rows> {
         let Self { rows, offset } = self;
+        if offset.is_empty() {
+            return Ok(rows);
+        }
         let subtract = move |strip: &Strip| {
             let array = Matrix::from(strip.block.clone()).to_array()?;
             Ok(RowBlock::Dense((array - aview1(&offset)).into_shared()))

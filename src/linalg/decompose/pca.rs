@@ -44,11 +44,7 @@ impl RowMatrix {
         let (what, rows) = ("a PCA", self.layout()?);
         rows.check_rank(k)?;
         rows.check_height(what, 2)?;
-        if rows.prefers_lanczos(k) {
-            Pca::by_lanczos(what, rows, k)
-        } else {
-            Pca::direct(what, rows, k)
-        }
+        if rows.prefers_lanczos(k) { Pca::wide(what, rows, k) } else { Pca::direct(what, rows, k) }
     }
 }
 
@@ -61,7 +57,7 @@ impl Pca {
         Ok(Self::of(rows, spectrum.leading(k), method, (mean, shift), spread))
     }
 
-    fn by_lanczos(what: &str, rows: &Rows, k: usize) -> Result<Self> {
+    fn wide(what: &str, rows: &Rows, k: usize) -> Result<Self> {
         // The statistics are in this unit, so that their squares are in range.
         let unit = unit_for(rows.finite_magnitude(what)?);
         let in_units = || rows.divide_columns(Array1::from_elem(rows.width, unit));
@@ -76,8 +72,8 @@ impl Pca {
         if shift.iter().any(|&shift| shift != 0.0) {
             centred.rows = centred.rows.cache();
         }
-        let spectrum = centred.lanczos_spectrum(what, k, range)?.leading(k);
-        Ok(Self::of(rows, spectrum, SvdMethod::Lanczos, (mean, shift), spread))
+        let (spectrum, method) = centred.wide_spectrum(what, k, range)?;
+        Ok(Self::of(rows, spectrum.leading(k), method, (mean, shift), spread))
     }
 
     fn of(

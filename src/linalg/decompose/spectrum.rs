@@ -6,19 +6,24 @@ use super::centred::Centred;
 use super::lanczos::{basis_size, largest_eigenpairs};
 use super::normal::Normal;
 use crate::engine::{check_count, check_fits};
-use crate::linalg::distributed::Rows;
+use crate::linalg::RowBlock;
+use crate::linalg::distributed::{Rows, Tiles};
 use crate::linalg::kernel::dense::product;
 use crate::linalg::kernel::small::{self, Spectrum, unit_scale};
 use crate::{Error, Result};
 
 /// A Gramian gives a singular value this many times smaller than the largest to about ten digits.
 const GRAMIAN_RANGE: f64 = 1e3;
+/// A dense matrix with at most so many rows, and at least so many values, is quicker to transpose
+/// than to iterate on.
+const FEW_ROWS: u64 = 2048;
+const MANY_VALUES: u64 = 1 << 20;
 
 /// How singular values were found. The choice is automatic.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum SvdMethod {
-    /// From the eigenvalues of AᵀA, in one pass, since all wanted values are large enough for that.
+    /// From the eigenvalues of AᵀA or AAᵀ, in one pass, since all wanted values are large enough for that.
     Gramian,
     /// From the R of a QR decomposition, in a second pass, since some are too small for that.
     Qr,
@@ -80,13 +85,36 @@ impl Rows {
 }
 
 impl Centred {
-    /// The `k` largest singular values. `magnitude` is about that of the largest value.
-    pub(super) fn lanczos_spectrum(
-        &self,
+    /// The `k` largest singular values, without a Gramian of the columns. `magnitude` is about that
+    /// of the largest value.
+    pub(super) fn wide_spectrum(
+        self,
         what: &str,
         k: usize,
         magnitude: f64,
-    ) -> Result<Spectrum> {
+    ) -> Result<(Spectrum, SvdMethod)> {
+        let Rows { height, width, fill, .. } = self.rows;
+        let is_flat = (k as u64..=FEW_ROWS.min(width as u64 / 4)).contains(&height);
+        if is_flat && fill.dense >= MANY_VALUES {
+            return self.transposed_spectrum(what, k);
+        }
+        Ok((self.lanczos_spectrum(what, k, magnitude)?, SvdMethod::Lanczos))
+    }
+
+    /// The right singular vectors of Aᵀ are A's left ones, U. Aᵀ·U then has the directions of V.
+    fn transposed_spectrum(self, what: &str, k: usize) -> Result<(Spectrum, SvdMethod)> {
+        let rows = self.into_rows()?;
+        let size = (rows.height as usize, RowBlock::height_for(rows.height as usize));
+        let columns = Tiles::of_rows(&rows, size).transpose().to_rows()?;
+        let (left, method) = columns.direct_spectrum(what, k, &columns.gramian()?, &[])?;
+        let Spectrum { values, vectors } = left.leading(k);
+        Ok((
+            Spectrum { values, vectors: columns.multiply(&vectors.into())?.qr()?.q.to_array()? },
+            method,
+        ))
+    }
+
+    fn lanczos_spectrum(&self, what: &str, k: usize, magnitude: f64) -> Result<Spectrum> {
         let (scale, rows) = (unit_scale(magnitude), &self.rows);
         let vectors = basis_size(k) + 2 * k + rows.fill.groups(rows.width as u64);
         let (height, width) = rows.shape();
@@ -95,7 +123,8 @@ impl Centred {
             vectors as u128 * u128::from(width) * 8,
         )?;
         let normal = Normal::new(self, scale);
-        let mut found = largest_eigenpairs(rows.context(), rows.width, k, &|x| normal.apply(x))?;
+        let search = || largest_eigenpairs(rows.context(), rows.width, k, &|x| normal.apply(x));
+        let mut found = rows.context().iterate(search)?;
         found.values.iter_mut().for_each(|value| *value = value.max(0.0).sqrt() / scale);
         if found.values[k - 1] * 100.0 >= found.values[0] {
             return Ok(found);

@@ -51,7 +51,7 @@ impl RowMatrix {
         let k = rows.height.min(k as u64) as usize;
         let (spectrum, method) = if rows.prefers_lanczos(k) {
             let magnitude = rows.finite_magnitude(what)?;
-            (Centred::as_it_is(rows).lanczos_spectrum(what, k, magnitude)?, SvdMethod::Lanczos)
+            Centred::as_it_is(rows).wide_spectrum(what, k, magnitude)?
         } else {
             rows.direct_spectrum(what, k, &rows.gramian()?, &[])?
         };

@@ -64,11 +64,11 @@ fn batches(matrix: &Csr, mut rows: Range<usize>) -> impl Iterator<Item = (Range<
     })
 }
 
-struct Dots<'a> {
-    matrix: &'a Csr,
-    rows: Range<usize>,
-    x: &'a [f64],
-    sums: &'a mut [f64],
+pub(super) struct Dots<'a> {
+    pub matrix: &'a Csr,
+    pub rows: Range<usize>,
+    pub x: &'a [f64],
+    pub sums: &'a mut [f64],
 }
 
 impl WithSimd for Dots<'_> {

@@ -1,6 +1,6 @@
 //! The arithmetic on one block, which matrices and trainers share.
 //!
-//! Kernels trust their callers with shapes. faer does the heavy products, always on one thread.
+//! Kernels trust their callers with shapes. Each runs on one thread, faer's too.
 
 pub(crate) mod compressed;
 pub(crate) mod dense;
@@ -11,6 +11,8 @@ mod rows;
 pub(crate) mod small;
 mod sweep;
 mod syrk;
+#[cfg(test)]
+mod tests;
 mod triangle;
 mod views;
 

@@ -6,6 +6,7 @@ mod convert;
 mod encoding;
 mod operators;
 mod product;
+mod row_sums;
 mod sparse_product;
 mod text;
 

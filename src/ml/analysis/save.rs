@@ -7,7 +7,7 @@ use ndarray::Array2;
 use super::DataMatrix;
 use crate::engine::Items;
 use crate::io::spool::{self, Piece, push_number, write_packed};
-use crate::io::{Format, SaveMatrix, inert_csv_field, save_as_array, write_atomically};
+use crate::io::{Format, SaveMatrix, csv_field, save_as_array, write_atomically};
 use crate::linalg::{BLOCK_BYTES, Matrix, RowBlock, RowMatrix};
 use crate::table::TableBatch;
 use crate::table::column::texts;
@@ -66,7 +66,7 @@ impl DataMatrix {
                 if text.len() > BLOCK_BYTES {
                     write_packed(out, path, &std::mem::take(&mut text))?;
                 }
-                text.extend(inert_csv_field(&self.column_name(col)));
+                text.extend(csv_field(&self.column_name(col)));
                 text.push(b',');
                 end_line(&mut text, row.iter().copied());
             }
@@ -109,7 +109,7 @@ fn header(first: &[String], prefix: &str, width: usize) -> Result<Vec<u8>> {
             names[at]
         )));
     }
-    let mut line = Vec::from_iter(names.iter().map(|name| inert_csv_field(name))).join(&b',');
+    let mut line = Vec::from_iter(names.iter().map(|name| csv_field(name))).join(&b',');
     line.push(b'\n');
     Ok(line)
 }
@@ -148,7 +148,7 @@ impl LineStarts {
             let mut starts = vec![Vec::new(); batch.height()];
             for array in batch.0.columns() {
                 let column = texts(array)?;
-                let fields = Vec::from_iter(column.values().map(inert_csv_field));
+                let fields = Vec::from_iter(column.values().map(csv_field));
                 for (start, key) in starts.iter_mut().zip(column.keys()) {
                     start.extend(key.map_or(&[][..], |key| &fields[key]));
                     start.push(b',');

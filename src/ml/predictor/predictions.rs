@@ -6,6 +6,7 @@ use arrow_array::{ArrayRef, DictionaryArray, Float64Array, Int32Array, StringArr
 use arrow_schema::{DataType, Field};
 use ndarray::{Array1, Array2};
 
+use crate::io::csv_field;
 use crate::ml::data::Schema;
 use crate::ml::metrics::first_maximum;
 use crate::table::column::Texts;
@@ -119,12 +120,4 @@ impl Schema {
         }
         text
     }
-}
-
-/// `text`, quoted if RFC 4180 requires it.
-fn csv_field(text: &str) -> Vec<u8> {
-    if text.contains([',', '"', '\r', '\n']) {
-        return format!("\"{}\"", text.replace('"', "\"\"")).into();
-    }
-    text.into()
 }
