@@ -198,3 +198,12 @@ fn a_very_wide_sparse_matrix_has_the_lengths_of_its_disjoint_rows_as_singular_va
     assert_digits(svd.singular_values(), &[22.0, 19.0, 16.0], 1e-13);
     assert!((svd.v()[[120_000, 0]] + 0.6).abs() < 1e-12);
 }
+
+#[test]
+fn a_few_components_of_many_dense_columns_are_those_of_a_full_decomposition() {
+    let a = reals(400, 330, 1.0, 5);
+    assert_eq!(check_pca(&dense_rows(&a), &a, 3).method(), SvdMethod::Gramian);
+    let low_rank = with_singular_values(400, 330, &[2.0, 2.0]);
+    let svd = check_svd(&dense_rows(&low_rank), &low_rank, 3, &[2.0, 2.0]);
+    assert_eq!(svd.method(), SvdMethod::Qr);
+}

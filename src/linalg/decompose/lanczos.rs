@@ -33,35 +33,10 @@ pub(super) fn basis_size(k: usize) -> usize {
     2 * k + 20
 }
 
-/// The `k` largest eigenpairs of a positive semidefinite `operator` on vectors of `size`.
-pub(super) fn largest_eigenpairs(
-    context: &Context,
-    size: usize,
-    k: usize,
-    operator: Operator<'_>,
-) -> Result<Spectrum> {
-    let basis = Basis::new(context, size.min(k + basis_size(k)) + 1, size)?;
-    let mut search = Search { operator, basis, found: Vec::new(), steps: 0, room: basis_size(k) };
-    while search.found.len() < k {
-        search.round(k - search.found.len())?;
-    }
-    while k < size && search.may_have_missed_a_copy()? {
-        search.round(1)?;
-        let (extra, least) = (search.found.pop().expect("a round finds one"), search.least());
-        if extra <= search.found[least] * (1.0 + TIED) {
-            break;
-        }
-        search.found[least] = extra;
-        search.basis.copy(k, least);
-    }
-    let mut order = Vec::from_iter(0..k);
-    order.sort_by(|&a, &b| search.found[b].total_cmp(&search.found[a]));
-    let values = order.iter().map(|&index| search.found[index]).collect();
-    Ok(Spectrum { values, vectors: search.basis.columns(&order) })
-}
-
-struct Search<'a> {
+/// A search for the `k` largest eigenpairs of a positive semidefinite operator.
+pub(super) struct Search<'a> {
     operator: Operator<'a>,
+    k: usize,
     /// The eigenvectors that have been found, and then the vectors of the current round.
     basis: Basis<'a>,
     found: Vec<f64>,
@@ -69,7 +44,45 @@ struct Search<'a> {
     room: usize,
 }
 
-impl Search<'_> {
+impl<'a> Search<'a> {
+    /// Runs the first round, on vectors of `size`.
+    pub fn start(
+        context: &'a Context,
+        size: usize,
+        k: usize,
+        operator: Operator<'a>,
+    ) -> Result<Self> {
+        let basis = Basis::new(context, size.min(k + basis_size(k)) + 1, size)?;
+        let mut search =
+            Self { operator, k, basis, found: Vec::new(), steps: 0, room: basis_size(k) };
+        search.round(k).map(|()| search)
+    }
+
+    /// Whether some of the `k` values are so far below the largest that they need further rounds.
+    pub fn lacks_small_values(&self) -> bool {
+        self.found.len() < self.k
+    }
+
+    pub fn finish(mut self) -> Result<Spectrum> {
+        let k = self.k;
+        while self.lacks_small_values() {
+            self.round(k - self.found.len())?;
+        }
+        while k < self.basis.size() && self.may_have_missed_a_copy()? {
+            self.round(1)?;
+            let (extra, least) = (self.found.pop().expect("a round finds one"), self.least());
+            if extra <= self.found[least] * (1.0 + TIED) {
+                break;
+            }
+            self.found[least] = extra;
+            self.basis.copy(k, least);
+        }
+        let mut order = Vec::from_iter(0..k);
+        order.sort_by(|&a, &b| self.found[b].total_cmp(&self.found[a]));
+        let values = order.iter().map(|&index| self.found[index]).collect();
+        Ok(Spectrum { values, vectors: self.basis.columns(&order) })
+    }
+
     fn least(&self) -> usize {
         (0..self.found.len()).min_by(|&a, &b| self.found[a].total_cmp(&self.found[b])).unwrap_or(0)
     }

@@ -52,7 +52,13 @@ impl Pca {
     fn direct(what: &str, rows: &Rows, k: usize) -> Result<Self> {
         let Scatter { mean, sums } = rows.scatter(what)?;
         let (spectrum, method) = rows.direct_spectrum(what, k, &sums, &mean)?;
-        let spread = spectrum.values.iter().fold(0.0, |sum, value| value.hypot(sum));
+        // QR gives all values, and is the method wherever the Gramian's sums are out of range.
+        let parts = if method == SvdMethod::Qr {
+            spectrum.values.clone()
+        } else {
+            sums.diag().sqrt().to_vec()
+        };
+        let spread = parts.iter().fold(0.0, |sum, part| part.hypot(sum));
         let shift = shifts_for(&mean, &sums.diag() / rows.height as f64);
         Ok(Self::of(rows, spectrum.leading(k), method, (mean, shift), spread))
     }

@@ -3,13 +3,14 @@
 use ndarray::{Array2, s};
 
 use super::centred::Centred;
-use super::lanczos::{basis_size, largest_eigenpairs};
+use super::lanczos::{Search, basis_size};
 use super::normal::Normal;
 use crate::engine::{check_count, check_fits};
-use crate::linalg::RowBlock;
 use crate::linalg::distributed::{Rows, Tiles};
 use crate::linalg::kernel::dense::product;
 use crate::linalg::kernel::small::{self, Spectrum, unit_scale};
+use crate::linalg::workers::Workers;
+use crate::linalg::{Matrix, RowBlock, VectorView};
 use crate::{Error, Result};
 
 /// A Gramian gives a singular value this many times smaller than the largest to about ten digits.
@@ -73,7 +74,7 @@ impl Rows {
             format_args!("{what} of {} columns", self.width),
             5 * 8 * gramian.len() as u128,
         )?;
-        if let Ok(mut eigen) = small::symmetric_eigen(gramian.view()) {
+        if let Ok(mut eigen) = self.eigenpairs(gramian, k) {
             // Below 1e-280, squares have lost digits to underflow.
             if eigen.values[k - 1] >= (eigen.values[0] / GRAMIAN_RANGE.powi(2)).max(1e-280) {
                 eigen.values.iter_mut().for_each(|value| *value = value.max(0.0).sqrt());
@@ -81,6 +82,28 @@ impl Rows {
             }
         }
         Ok((small::svd(self.triangle(what, mean)?.view())?, SvdMethod::Qr))
+    }
+
+    /// At least the `k` largest. A few of many are quicker to find by iteration.
+    fn eigenpairs(&self, gramian: &Array2<f64>, k: usize) -> Result<Spectrum> {
+        let scale = unit_scale(gramian.diag().fold(0.0, |most, value| value.max(most)));
+        if 12 * basis_size(k) < self.width && small::check_sums(gramian.view()).is_ok() {
+            let (context, scaled) = (self.context(), Matrix::from(gramian * scale));
+            let apply = |x: &[f64]| {
+                let mut image = vec![0.0; x.len()];
+                scaled.add_times_vector(VectorView::Dense(x), &mut image, Workers::Of(context));
+                Ok(image)
+            };
+            let found = context.iterate(|| {
+                let search = Search::start(context, self.width, k, &apply)?;
+                (!search.lacks_small_values()).then(|| search.finish()).transpose()
+            })?;
+            if let Some(mut found) = found {
+                found.values.iter_mut().for_each(|value| *value /= scale);
+                return Ok(found);
+            }
+        }
+        small::symmetric_eigen(gramian.view())
     }
 }
 
@@ -123,7 +146,8 @@ impl Centred {
             vectors as u128 * u128::from(width) * 8,
         )?;
         let normal = Normal::new(self, scale);
-        let search = || largest_eigenpairs(rows.context(), rows.width, k, &|x| normal.apply(x));
+        let search =
+            || Search::start(rows.context(), rows.width, k, &|x| normal.apply(x))?.finish();
         let mut found = rows.context().iterate(search)?;
         found.values.iter_mut().for_each(|value| *value = value.max(0.0).sqrt() / scale);
         if found.values[k - 1] * 100.0 >= found.values[0] {
