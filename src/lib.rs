@@ -35,8 +35,9 @@ pub mod prelude {
         Matrix, MatrixBlock, MatrixEntry, RowMatrix, Vector,
     };
     pub use crate::ml::{
-        DataMatrix, DecisionTreeClassifier, DecisionTreeRegressor, Family, ForestModel,
-        GeneralizedLinearRegression, LinearModel, LinearRegression, Link, LogisticRegression,
+        BoostedModel, DataMatrix, DecisionTreeClassifier, DecisionTreeRegressor, Family,
+        ForestModel, GeneralizedLinearRegression, GradientBoostingClassifier,
+        GradientBoostingRegressor, LinearModel, LinearRegression, Link, LogisticRegression, Loss,
         MaxFeatures, Model, RandomForestClassifier, RandomForestRegressor, TrainingSet,
     };
     pub use crate::table::Table;
@@ -45,6 +46,7 @@ pub mod prelude {
 /// Has `cargo test` compile the manual's examples.
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/boosting.md")]
 #[doc = include_str!("../docs/collections.md")]
 #[doc = include_str!("../docs/matrices.md")]
 #[doc = include_str!("../docs/forests.md")]

@@ -2,6 +2,8 @@
 
 #[path = "command/analysis.rs"]
 mod analysis;
+#[path = "command/boosting.rs"]
+mod boosting;
 #[path = "command/regression.rs"]
 mod regression;
 

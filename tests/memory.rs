@@ -1,4 +1,4 @@
-//! What forests allocate. This has a process to itself, since it counts every allocation.
+//! What trees allocate. This has a process to itself, since it counts every allocation.
 #![allow(unsafe_code)]
 
 use std::alloc::{GlobalAlloc, Layout, System};
@@ -43,6 +43,7 @@ fn memory_follows_the_job() {
     let ctx = Context::builder().threads(1).build().unwrap();
     f17_nodes_hold_no_class_table_and_prediction_does_not_grow_with_the_trees(&ctx);
     scoring_a_file_takes_flat_memory(&ctx);
+    scoring_single_rows_allocates_nothing(&ctx);
 }
 
 fn f17_nodes_hold_no_class_table_and_prediction_does_not_grow_with_the_trees(ctx: &Context) {
@@ -87,4 +88,22 @@ fn scoring_a_file_takes_flat_memory(ctx: &Context) {
         peak
     });
     assert!(large < 2 * small && large < 32 << 20, "{large} bytes against {small}");
+}
+
+fn scoring_single_rows_allocates_nothing(ctx: &Context) {
+    let table = ctx.read_csv("examples/data/penguins.csv").unwrap();
+    let data =
+        |label| TrainingSet::from_table(&table, label).features(["island", "bill_length_mm"]);
+    for model in [
+        Model::Forest(RandomForestClassifier::new().max_depth(10).fit(data("species")).unwrap()),
+        Model::Forest(RandomForestRegressor::new().fit(data("body_mass_g")).unwrap()),
+        Model::Boosted(GradientBoostingClassifier::new().fit(data("species")).unwrap()),
+        Model::Boosted(GradientBoostingClassifier::new().fit(data("sex")).unwrap()),
+    ] {
+        let mut scorer = model.row_scorer();
+        for (island, length) in [("Dream", 51.3), ("Biscoe", f64::NAN), ("Atlantis", 37.8)] {
+            let predict = || scorer.predict(&[model.category_value(0, island), length]).unwrap();
+            assert_eq!(measure(predict).2, 0, "{model:?}");
+        }
+    }
 }

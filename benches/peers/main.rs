@@ -2,6 +2,7 @@
 //! reads one JSON object back.
 
 mod beyond_memory;
+mod boosting;
 mod collections;
 mod forests;
 mod matrices;
@@ -28,6 +29,8 @@ struct Request {
 #[serde(tag = "job", rename_all = "snake_case")]
 enum Job {
     Forest(forests::Forest),
+    Boosting(boosting::Boosting),
+    SingleRows(boosting::SingleRows),
     Regression(regression::Regression),
     Read { path: PathBuf },
     Collection { work: collections::Work },
@@ -51,6 +54,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let ctx = builder.build()?;
     let answer = match job {
         Job::Forest(forest) => forest.run(&ctx, repeats)?,
+        Job::Boosting(boosting) => boosting.run(&ctx, repeats)?,
+        Job::SingleRows(rows) => rows.run(&ctx, repeats)?,
         Job::Regression(regression) => regression.run(&ctx, repeats)?,
         Job::Read { path } => reading::read(&ctx, &path, repeats)?,
         Job::Collection { work } => work.run(&ctx, repeats)?,

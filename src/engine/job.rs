@@ -1,6 +1,7 @@
 //! Runs an action: a job is a series of stages, and a stage is one task per partition.
 
-use std::ops::Range;
+use std::cell::RefCell;
+use std::ops::{ControlFlow, Range};
 use std::rc::Rc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
@@ -167,6 +168,29 @@ impl Drop for Job<'_> {
     fn drop(&mut self) {
         let (elapsed, succeeded) = (self.started.elapsed(), !self.failed.load(Relaxed));
         self.context.emit(&Event::JobFinished { job: self.id, elapsed, succeeded });
+    }
+}
+
+impl Context {
+    /// Runs a job whose tasks each build on the one before, until one breaks or `count` are done.
+    /// They run on the pool, and may share out their own work.
+    #[track_caller]
+    pub(crate) fn run_in_turn(
+        &self,
+        name: &'static str,
+        count: usize,
+        task: impl FnMut(usize) -> Result<ControlFlow<()>> + Send,
+    ) -> Result<()> {
+        let job = Job::start(self, Operator::here(name));
+        let stage = Stage::start(&job, job.action(), count);
+        let outcome = self.install(|| {
+            let task = RefCell::new(task);
+            // A task that failed may have left its work half done, so it is not tried again.
+            let run = |turn| stage.try_once(turn, (), |_, ()| task.borrow_mut()(turn));
+            (0..count).map(run).find(|outcome| !matches!(outcome, Ok(ControlFlow::Continue(()))))
+        });
+        self.emit(&Event::StageFinished { stage: stage.id, elapsed: stage.started.elapsed() });
+        outcome.transpose().map(drop).inspect_err(|_| job.fail())
     }
 }
 

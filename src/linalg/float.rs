@@ -5,6 +5,8 @@ use std::hint::select_unpredictable;
 const SIGN: u64 = 1 << 63;
 /// From here to its double, floats are the integers, and their low bits count up from zero.
 const INTEGERS: f64 = (1_u64 << 52) as f64;
+/// The middle of that stretch.
+const SIGNED_ZERO: f64 = 1.5 * INTEGERS;
 
 /// An integer that orders as `value` does. The two zeros give the same, and no number gives 0.
 #[inline(always)]
@@ -34,6 +36,18 @@ pub(crate) fn small_float(integer: u64) -> f64 {
 #[inline(always)]
 pub(crate) fn small_integer(value: f64) -> u64 {
     (value + INTEGERS).to_bits() - INTEGERS.to_bits()
+}
+
+/// [`small_float`] for an integer of either sign, in two's complement, below 2⁵¹ in size.
+#[inline(always)]
+pub(crate) fn signed_float(integer: u64) -> f64 {
+    f64::from_bits(integer.wrapping_add(SIGNED_ZERO.to_bits())) - SIGNED_ZERO
+}
+
+/// Rounds a value to what [`signed_float`] takes.
+#[inline(always)]
+pub(crate) fn signed_integer(value: f64) -> u64 {
+    (value + SIGNED_ZERO).to_bits().wrapping_sub(SIGNED_ZERO.to_bits())
 }
 
 /// The larger of two numbers, or `b` if either is NaN. Unlike `f64::max`, it is one instruction.

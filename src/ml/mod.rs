@@ -2,6 +2,7 @@
 
 mod analysis;
 mod data;
+mod elementary;
 mod evaluation;
 mod linear;
 pub mod metrics;
@@ -18,10 +19,12 @@ pub use linear::{
     LogisticRegression, Method, RegressionSummary, Solver, Term,
 };
 pub use model::Model;
-pub use predictor::{Predictions, Predictor, Written};
+pub use predictor::{Predictions, Predictor, RowScorer, Written};
 pub use trees::{
-    ClassWeights, DecisionTreeClassifier, DecisionTreeRegressor, ForestModel, Impurity,
-    MaxFeatures, RandomForestClassifier, RandomForestRegressor, TrainingSummary, TreeText,
+    BoostedModel, BoostingSummary, ClassWeights, DecisionTreeClassifier, DecisionTreeRegressor,
+    ForestModel, GradientBoostingClassifier, GradientBoostingRegressor, Impurity, Loss,
+    MaxFeatures, RandomForestClassifier, RandomForestRegressor, TrainingSummary, TreeEnsemble,
+    TreeText,
 };
 
 /// "1 row", "2 rows".
@@ -29,14 +32,15 @@ fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-/// Gives each of the listed builders the same setters.
+/// Gives each of the listed builders the same setters, for the settings in its field `.0` or another.
 macro_rules! setters {
-    ([$($builder:ident),+] $methods:tt) => { $(setters!($builder $methods);)+ };
-    ($builder:ident { $($(#[$doc:meta])+ $name:ident($value:ty);)+ }) => {
+    ([$($builder:ident),+] $methods:tt) => { setters!([$($builder),+].0 $methods); };
+    ([$($builder:ident),+].$field:tt $methods:tt) => { $(setters!($builder.$field $methods);)+ };
+    ($builder:ident.$field:tt { $($(#[$doc:meta])+ $name:ident($value:ty);)+ }) => {
         impl $builder {
             $($(#[$doc])+
             pub fn $name(mut self, $name: $value) -> Self {
-                self.0.$name = $name.into();
+                self.$field.$name = $name.into();
                 self
             })+
         }

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use super::linear::read_linear;
 use super::model_file::{FrameReader, Reader};
-use super::trees::read_forest;
-use super::{ForestModel, LinearModel, Predictor, Unseen};
+use super::trees::{read_boosted, read_forest};
+use super::{BoostedModel, ForestModel, LinearModel, Predictor, TreeEnsemble, Unseen};
 use crate::{Error, Result};
 
 /// A trained model of any kind. It scores with the methods of [`Predictor`].
@@ -30,6 +30,8 @@ use crate::{Error, Result};
 pub enum Model {
     /// A random forest or a decision tree.
     Forest(ForestModel),
+    /// Gradient-boosted trees.
+    Boosted(BoostedModel),
     /// A linear, logistic or generalized linear regression.
     Linear(LinearModel),
 }
@@ -45,6 +47,7 @@ impl Model {
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         match self {
             Self::Forest(model) => model.save(path),
+            Self::Boosted(model) => model.save(path),
             Self::Linear(model) => model.save(path),
         }
     }
@@ -54,6 +57,7 @@ impl Model {
     pub fn on_unseen(self, unseen: Unseen) -> Self {
         match self {
             Self::Forest(model) => Self::Forest(model.on_unseen(unseen)),
+            Self::Boosted(model) => Self::Boosted(model.on_unseen(unseen)),
             Self::Linear(model) => Self::Linear(model.on_unseen(unseen)),
         }
     }
@@ -62,6 +66,7 @@ impl Model {
     pub fn training_rows(&self) -> u64 {
         match self {
             Self::Forest(model) => model.training_rows(),
+            Self::Boosted(model) => model.training_rows(),
             Self::Linear(model) => model.summary().rows,
         }
     }
@@ -70,7 +75,17 @@ impl Model {
     pub fn notices(&self) -> &[String] {
         match self {
             Self::Forest(model) => model.summary().map_or(&[], |summary| &summary.notices),
+            Self::Boosted(model) => model.summary().map_or(&[], |summary| &summary.notices),
             Self::Linear(model) => &model.summary().notices,
+        }
+    }
+
+    /// Its trees, if it is a forest or a boosted model.
+    pub fn trees(&self) -> Option<&TreeEnsemble> {
+        match self {
+            Self::Forest(model) => Some(model),
+            Self::Boosted(model) => Some(model),
+            _ => None,
         }
     }
 
@@ -78,6 +93,7 @@ impl Model {
     pub(super) fn is_not(&self, expected: &str, path: &Path) -> Error {
         let kind = match self {
             Self::Forest(_) => ForestModel::KIND,
+            Self::Boosted(_) => BoostedModel::KIND,
             Self::Linear(_) => LinearModel::KIND,
         };
         Error::file(path, format!("the file holds a model of kind {kind:?}, not {expected}"))
@@ -89,6 +105,7 @@ impl Model {
         let mut head = Reader(&head);
         let model = match head.text()?.as_str() {
             ForestModel::KIND => Self::Forest(read_forest(head.schema()?, head, &mut frames)?),
+            BoostedModel::KIND => Self::Boosted(read_boosted(head.schema()?, head, &mut frames)?),
             LinearModel::KIND => Self::Linear(read_linear(head.schema()?, head)?),
             kind => {
                 return Err(Error::data(format!(
@@ -106,6 +123,7 @@ impl Deref for Model {
     fn deref(&self) -> &Predictor {
         match self {
             Self::Forest(model) => model,
+            Self::Boosted(model) => model,
             Self::Linear(model) => model,
         }
     }

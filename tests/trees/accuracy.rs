@@ -1,16 +1,21 @@
-//! Default forests on real tables, against scikit-learn 1.9's default forest on the same split:
+//! Default models on real tables, against those of scikit-learn 1.9 and LightGBM 4.7 on one split:
 //! every fifth row is held out. The allowance is half a point of accuracy, or 2% of RMSE.
 
 use std::io::Read;
+use std::ops::Deref;
 
+use firesteel::ml::TreeEnsemble;
 use firesteel::prelude::*;
 
 use crate::support::*;
 
-fn score(
+const FLIGHTS: &str =
+    "month day sched_dep_time sched_arr_time dep_delay carrier origin dest distance";
+
+fn score<M: Deref<Target = TreeEnsemble>>(
     name: &str,
     label: &str,
-    fit: impl Fn(TrainingSet) -> firesteel::Result<ForestModel>,
+    fit: impl Fn(TrainingSet) -> firesteel::Result<M>,
 ) -> f64 {
     let (file, mut csv) = (std::fs::File::open(shared_data(name)).unwrap(), String::new());
     match name.ends_with(".gz") {
@@ -50,8 +55,22 @@ fn regressors_keep_up_with_scikit_learn() {
     let forest = RandomForestRegressor::new();
     let housing = score("california_housing.csv", "median_house_value", |data| forest.fit(data));
     assert!(housing <= 1.02 * 50_169.0, "{housing}");
-    let features = "month day sched_dep_time sched_arr_time dep_delay carrier origin dest distance";
     let flights =
-        score("flights.csv.gz", "arr_delay", |data| forest.fit(data.features(features.split(' '))));
+        score("flights.csv.gz", "arr_delay", |data| forest.fit(data.features(FLIGHTS.split(' '))));
     assert!(flights <= 1.02 * 16.43, "{flights}");
+}
+
+#[test]
+#[ignore = "needs ../shared/data"]
+fn boosting_keeps_up_with_lightgbm() {
+    for (name, label, theirs) in [("adult.csv", "Salary", 0.875), ("letter.csv", "Letter", 0.965)] {
+        let ours = score(name, label, |data| GradientBoostingClassifier::new().fit(data));
+        assert!(ours >= theirs - 0.005, "{name}: {ours}");
+    }
+    let booster = GradientBoostingRegressor::new();
+    let housing = score("california_housing.csv", "median_house_value", |data| booster.fit(data));
+    assert!(housing <= 1.02 * 48_505.0, "{housing}");
+    let flights =
+        score("flights.csv.gz", "arr_delay", |data| booster.fit(data.features(FLIGHTS.split(' '))));
+    assert!(flights <= 1.02 * 16.33, "{flights}");
 }

@@ -1,7 +1,8 @@
-//! Decision trees and random forests, through the public API.
+//! Decision trees, random forests and boosted trees, through the public API.
 
 mod accuracy;
 mod bad_input;
+mod boosting;
 mod categories;
 mod determinism;
 #[path = "../support/frames.rs"]
@@ -11,6 +12,7 @@ mod model_file;
 mod plain_twin;
 mod prediction;
 mod shapes;
+mod single_rows;
 mod spark;
 mod support;
 mod weights;

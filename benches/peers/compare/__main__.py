@@ -23,6 +23,7 @@ from .suites import (
 SUITES = (
     forests.run,
     accuracy.run,
+    boosting.run,
     regression.run,
     matrices.run,
     reading.run,

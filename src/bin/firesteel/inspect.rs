@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use firesteel::ml::{Predictor, Task};
+use firesteel::ml::{Predictor, Task, TreeEnsemble};
 use firesteel::prelude::*;
 use serde_json::{Value, json};
 
@@ -45,13 +45,17 @@ pub fn run(session: &mut Session, options: &Options) -> Result<Report, Failure> 
         overview += &format!("\nOut-of-bag {name}: {score:.4}");
         report.field("out_of_bag_score", score);
     }
+    if let Model::Boosted(model) = &model {
+        let scores: Vec<_> = model.base_scores().iter().map(f64::to_string).collect();
+        overview += &format!("\nLink: {}\nBase scores: {}", model.link(), list(&scores));
+    }
     if !model.classes().is_empty() {
         overview += &format!("\nClasses: {}", list(model.classes()));
     }
     report.section(overview);
     features(&mut report, &model);
     match &model {
-        Model::Forest(forest) => trees(&mut report, forest, options)?,
+        _ if let Some(ensemble) = model.trees() => trees(&mut report, ensemble, options)?,
         _ if options.tree.is_some() || options.max_depth.is_some() => {
             return Err(Failure::Usage(
                 "--tree and --max-depth apply only to a model with trees".into(),
@@ -63,7 +67,7 @@ pub fn run(session: &mut Session, options: &Options) -> Result<Report, Failure> 
     Ok(report)
 }
 
-fn trees(report: &mut Report, model: &ForestModel, options: &Options) -> Result<(), Failure> {
+fn trees(report: &mut Report, model: &TreeEnsemble, options: &Options) -> Result<(), Failure> {
     report.importances(model);
     let unasked = options.tree.is_none() && options.max_depth.is_none();
     if unasked && model.num_trees() > 1 {

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use firesteel::ml::metrics::ClassificationMetrics;
-use firesteel::ml::{ForestModel, Metrics, Model, Task};
+use firesteel::ml::{BoostedModel, Metrics, Model, Task, TreeEnsemble};
 use serde_json::{Map, Value, json};
 
 /// How many features the text lists. JSON has all of them.
@@ -39,7 +39,11 @@ impl Report {
         self.field("rows", model.training_rows());
         self.field("label", model.label());
         let shape = match model {
-            Model::Forest(forest) => self.forest(forest),
+            Model::Forest(tree) if tree.num_trees() == 1 => self.trees("A decision tree", tree),
+            Model::Forest(forest) => {
+                self.trees(&format!("A forest of {} trees", forest.num_trees()), forest)
+            }
+            Model::Boosted(boosted) => self.boosted(boosted),
             Model::Linear(linear) => linear.title(),
             _ => "A model".into(),
         };
@@ -62,17 +66,46 @@ impl Report {
         )
     }
 
-    fn forest(&mut self, model: &ForestModel) -> String {
-        let (trees, nodes, depth) = (model.num_trees(), model.num_nodes(), model.depth());
-        self.field("trees", trees);
+    fn trees(&mut self, kind: &str, model: &TreeEnsemble) -> String {
+        let (nodes, depth) = (model.num_nodes(), model.depth());
+        self.field("trees", model.num_trees());
         self.field("nodes", nodes);
         self.field("depth", depth);
-        let kind = if trees == 1 {
-            "A decision tree".into()
-        } else {
-            format!("A forest of {trees} trees")
-        };
         format!("{kind} ({nodes} nodes, depth {depth})")
+    }
+
+    fn boosted(&mut self, model: &BoostedModel) -> String {
+        self.field("rounds", model.rounds());
+        self.field("link", model.link());
+        self.field("base_scores", model.base_scores());
+        let kind = match (model.num_trees(), model.base_scores().len()) {
+            (1, _) => "A boosted model of 1 tree".into(),
+            (trees, 1) => format!("A boosted model of {trees} trees"),
+            (trees, _) => {
+                format!("A boosted model of {trees} trees, {} for each class", model.rounds())
+            }
+        };
+        self.trees(&kind, model)
+    }
+
+    /// Adds the losses of a model that was just trained.
+    pub fn losses(&mut self, model: &BoostedModel) {
+        let Some(summary) = model.summary() else { return };
+        let (kept, run) = (model.rounds(), summary.training_loss.len());
+        self.field("training_loss", &summary.training_loss[..]);
+        let mut text =
+            format!("Loss after round {kept}: {:.4} in training", summary.training_loss[kept - 1]);
+        if let Some(loss) = summary.validation_loss.get(kept - 1) {
+            self.field("validation_loss", &summary.validation_loss[..]);
+            text += &format!(", {loss:.4} on the rows set aside.\n");
+            text += &match kept < run {
+                true => {
+                    format!("That was the best of {run} rounds, so the later ones were dropped")
+                }
+                false => "It was still falling, so more --trees may help".into(),
+            };
+        }
+        self.section(text + ".");
     }
 
     pub fn metrics(&mut self, field: &str, title: &str, metrics: &Metrics) {
@@ -88,7 +121,7 @@ impl Report {
         self.field(field, value);
     }
 
-    pub fn importances(&mut self, model: &ForestModel) {
+    pub fn importances(&mut self, model: &TreeEnsemble) {
         let ranked = model.ranked_importances();
         let top = &ranked[..ranked.len().min(TOP_FEATURES)];
         if let [(_, largest), ..] = top {

@@ -152,9 +152,7 @@ impl UnseenCounts {
 
     pub fn check(&self, schema: &Schema, policy: Unseen) -> Result<()> {
         match self.named(schema).next().filter(|_| policy == Unseen::Error) {
-            Some((name, _)) => Err(Error::data(format!(
-                "column \"{name}\" has a category that training never saw"
-            ))),
+            Some((name, _)) => Err(unseen_error(&name)),
             None => Ok(()),
         }
     }
@@ -178,4 +176,8 @@ pub(crate) fn filled_notice(column: &str, count: u64) -> String {
         "column \"{column}\": filled {} with the training mean",
         counted(count, "missing value")
     )
+}
+
+pub(crate) fn unseen_error(column: &str) -> Error {
+    Error::data(format!("column \"{column}\" has a category that training never saw"))
 }

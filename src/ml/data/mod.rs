@@ -21,7 +21,7 @@ pub use schema::{Task, Unseen};
 pub use training_set::TrainingSet;
 
 pub(crate) use encoded::{Encoded, Examples};
-pub(crate) use features::{Features, UnseenCounts, filled_notice};
+pub(crate) use features::{Features, UnseenCounts, filled_notice, unseen_error};
 pub(crate) use levels::{Levels, MAX_LEVELS};
 pub(crate) use reading::ignored_entries_notice;
 pub(crate) use schema::{Column, Columns, Schema};

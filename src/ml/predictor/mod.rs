@@ -3,12 +3,14 @@
 mod files;
 mod predictions;
 mod rows;
+mod single;
 
 use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
 pub use predictions::{Predictions, Written};
+pub use single::RowScorer;
 
 use super::data::{Features, Schema, UnseenCounts};
 use super::{Task, Unseen};
@@ -26,7 +28,7 @@ pub(super) trait Scorer: Send + Sync {
         counts: &mut UnseenCounts,
     ) -> Result<Vec<f64>>;
 
-    fn score_one(&self, row: VectorView<'_>) -> Result<Vec<f64>>;
+    fn score_one(&self, row: VectorView<'_>, outputs: &mut [f64]) -> Result<()>;
 }
 
 /// The methods that all models have. Every model dereferences to this, so call them on the model.

@@ -157,14 +157,15 @@ impl Predictor {
 
     fn outputs_of_vector(&self, vector: &Vector) -> Result<Vec<f64>> {
         self.schema.check_width(vector.size())?;
+        let mut outputs = vec![0.0; self.schema.outputs()];
         if self.schema.categories.is_empty() {
-            return self.scorer.score_one(vector.view());
+            return self.scorer.score_one(vector.view(), &mut outputs).map(|()| outputs);
         }
         let mut unseen = UnseenCounts::default();
         let row = RowBlock::pack(vector.size(), std::iter::once(vector.view()));
         let row = self.schema.encode_rows(&row, &mut unseen);
         unseen.check(&self.schema, self.unseen)?;
-        self.scorer.score_one(row.row(0))
+        self.scorer.score_one(row.row(0), &mut outputs).map(|()| outputs)
     }
 
     pub(super) fn outputs_of_rows(

@@ -1,10 +1,11 @@
-//! Trees that vote together.
+//! Trees that predict together.
 
 use std::ops::Range;
 
 use rayon::prelude::*;
 
 use super::grow::Bag;
+use super::link::ScoreLink;
 use super::tree::{Cursor, Input, Inputs, NodeView, PANEL, Tile, Tree, Walk};
 use crate::linalg::VectorView;
 use crate::ml::data::{Features, UnseenCounts};
@@ -16,18 +17,37 @@ const TILE_BYTES: usize = 256 << 10;
 /// The fewest rows that are worth handing to another thread.
 const MIN_SHARE: usize = 256;
 
+/// How a row's leaves become its outputs.
+#[derive(Clone)]
+pub(in crate::ml) enum Total {
+    /// A forest's.
+    Mean,
+    /// A boosted model's. The trees take turns to add to the scores, which start from `base`.
+    Sum { base: Vec<f64>, link: ScoreLink },
+}
+
+impl Total {
+    pub fn trees_per_round(&self) -> usize {
+        match self {
+            Self::Mean => 1,
+            Self::Sum { base, .. } => base.len(),
+        }
+    }
+}
+
 #[derive(Clone)]
 pub(in crate::ml) struct Ensemble {
     trees: Vec<Tree>,
     inputs: Inputs,
     /// The number of classes, or 1 for regression.
     outputs: usize,
+    total: Total,
     tile_rows: usize,
 }
 
 impl Ensemble {
     /// The trees' feature `f` is `inputs[f]`. Inputs that no tree uses are dropped.
-    pub fn new(mut trees: Vec<Tree>, inputs: Vec<Input>, outputs: usize) -> Self {
+    pub fn new(mut trees: Vec<Tree>, inputs: Vec<Input>, outputs: usize, total: Total) -> Self {
         let mut is_used = vec![false; inputs.len()];
         for tree in &trees {
             tree.features().for_each(|feature| is_used[feature as usize] = true);
@@ -48,7 +68,7 @@ impl Ensemble {
         // Wide rows may take more, up to a point, since a short tile leaves the processor idle.
         let rows_in = |bytes: usize| bytes / (size_of::<u64>() * (used.len() + 1));
         let tile_rows = rows_in(TILE_BYTES).max(rows_in(16 * TILE_BYTES).clamp(PANEL, 128));
-        Self { trees, inputs: Inputs::new(used), outputs, tile_rows }
+        Self { trees, inputs: Inputs::new(used), outputs, total, tile_rows }
     }
 
     /// The same trees, reading column `column(c)` wherever they read column `c`.
@@ -63,6 +83,65 @@ impl Ensemble {
 
     pub fn inputs(&self) -> &[Input] {
         &self.inputs.list
+    }
+
+    pub fn total(&self) -> &Total {
+        &self.total
+    }
+
+    /// The outputs of `height` rows, row by row.
+    ///
+    /// A small file is one block, yet a large forest may take long over it. So the rows are shared
+    /// out here too; a row's sum does not depend on its company.
+    pub(super) fn predict(
+        &self,
+        context: &Context,
+        features: &Features,
+        height: usize,
+    ) -> Vec<f64> {
+        let mut sums = vec![0.0; height * self.outputs];
+        let share = height.div_ceil(context.threads()).max(MIN_SHARE).next_multiple_of(PANEL);
+        let predict = |(index, sums): (usize, &mut [f64])| {
+            let rows = index * share..index * share + sums.len() / self.outputs;
+            self.for_each_tile(features, rows, sums, |tile, rows, walk, sums| {
+                sums.chunks_exact_mut(self.outputs).for_each(|sums| self.start(sums));
+                for (tree, place) in self.trees.iter().zip(self.places()) {
+                    let sums = &mut sums[place..];
+                    tree.route_all(tile, rows.len(), walk, |row, leaf| {
+                        add_leaf(&mut sums[row * self.outputs..], leaf)
+                    });
+                }
+                sums.chunks_exact_mut(self.outputs).for_each(|sums| self.finish(sums));
+            });
+        };
+        if height <= share {
+            predict((0, &mut sums));
+        } else {
+            context.install(|| {
+                sums.par_chunks_mut(share * self.outputs).enumerate().for_each(predict)
+            });
+        }
+        sums
+    }
+
+    /// Where each tree's leaves are added among a row's sums.
+    fn places(&self) -> impl Iterator<Item = usize> {
+        (0..self.total.trees_per_round()).cycle()
+    }
+
+    #[inline(always)]
+    fn start(&self, sums: &mut [f64]) {
+        if let Total::Sum { base, .. } = &self.total {
+            sums.iter_mut().zip(base).for_each(|(sum, &score)| *sum = score);
+        }
+    }
+
+    #[inline(always)]
+    fn finish(&self, sums: &mut [f64]) {
+        match self.total {
+            Total::Mean => average(sums, self.trees.len()),
+            Total::Sum { link, .. } => link.invert(sums),
+        }
     }
 
     /// Predicts each row by the trees whose bags lack it, and calls `emit` if there are any.
@@ -123,20 +202,6 @@ impl Ensemble {
 }
 
 impl Scorer for Ensemble {
-    /// The mean of the trees' leaves for one row.
-    fn score_one(&self, row: VectorView<'_>) -> Result<Vec<f64>> {
-        let mut sums = vec![0.0; self.outputs];
-        for tree in &self.trees {
-            add_leaf(&mut sums, tree.leaf_of(self.inputs(), |column| row.get(column as usize)));
-        }
-        average(&mut sums, self.trees.len());
-        Ok(sums)
-    }
-
-    /// The mean of the trees' leaves for each row, `outputs` numbers a row.
-    ///
-    /// A small file is one block, yet a large forest may take long over it. So the rows are shared
-    /// out here too; a row's sum does not depend on its company.
     fn score(
         &self,
         context: &Context,
@@ -144,28 +209,17 @@ impl Scorer for Ensemble {
         height: usize,
         _: &mut UnseenCounts,
     ) -> Result<Vec<f64>> {
-        let mut sums = vec![0.0; height * self.outputs];
-        let share = height.div_ceil(context.threads()).max(MIN_SHARE).next_multiple_of(PANEL);
-        let predict = |(index, sums): (usize, &mut [f64])| {
-            let rows = index * share..index * share + sums.len() / self.outputs;
-            self.for_each_tile(features, rows, sums, |tile, rows, walk, sums| {
-                for tree in &self.trees {
-                    tree.route_all(tile, rows.len(), walk, |row, leaf| {
-                        add_leaf(&mut sums[row * self.outputs..], leaf)
-                    });
-                }
-                sums.chunks_exact_mut(self.outputs)
-                    .for_each(|sums| average(sums, self.trees.len()));
-            });
-        };
-        if height <= share {
-            predict((0, &mut sums));
-        } else {
-            context.install(|| {
-                sums.par_chunks_mut(share * self.outputs).enumerate().for_each(predict)
-            });
-        }
-        Ok(sums)
+        Ok(self.predict(context, features, height))
+    }
+
+    fn score_one(&self, row: VectorView<'_>, sums: &mut [f64]) -> Result<()> {
+        sums.fill(0.0);
+        self.start(sums);
+        let mut places = self.places();
+        let arrive = |leaf: NodeView<'_>| add_leaf(&mut sums[places.next().unwrap_or(0)..], leaf);
+        Tree::route_one(&self.trees, self.inputs(), row, arrive);
+        self.finish(sums);
+        Ok(())
     }
 }
 

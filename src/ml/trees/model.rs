@@ -1,4 +1,4 @@
-//! A trained forest, and what can be asked of it besides predictions.
+//! What can be asked of any model that is made of trees, besides predictions.
 
 use std::fmt;
 use std::ops::Deref;
@@ -7,52 +7,30 @@ use std::sync::Arc;
 use super::TreeText;
 use super::ensemble::Ensemble;
 use super::tree::Tree;
+use crate::ml::Predictor;
 use crate::ml::data::Schema;
-use crate::ml::{Metrics, Predictor, Unseen};
 
-/// A trained random forest, or a decision tree, which is a forest of one.
-///
-/// It holds the names and types of its columns, their categories and its classes, so it can score
-/// raw data, with the methods of [`Predictor`]. Cloning it copies a handle.
+/// The trees of a [`ForestModel`](super::ForestModel) or a [`BoostedModel`](super::BoostedModel).
+/// Both dereference to this, so call its methods on the model.
 #[derive(Clone)]
-pub struct ForestModel {
+pub struct TreeEnsemble {
     pub(super) predictor: Predictor,
     pub(super) ensemble: Arc<Ensemble>,
     pub(super) facts: Arc<Facts>,
-    pub(super) summary: Option<Arc<TrainingSummary>>,
 }
 
 /// What a model remembers of its training.
 pub(super) struct Facts {
     pub rows: u64,
-    pub out_of_bag_score: Option<f64>,
     /// The columns with any importance, in order.
     pub importances: Vec<(u32, f64)>,
 }
 
-/// Details of the training run that made a model. They are not saved with it.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct TrainingSummary {
-    /// Each row scored by the trees that did not sample it: an estimate of how the model does on
-    /// new rows. `None` if every tree saw every row, or if it was turned off.
-    pub out_of_bag: Option<Metrics>,
-    /// Which rows and columns were left out, one sentence each.
-    pub notices: Vec<String>,
-}
-
-impl ForestModel {
+impl TreeEnsemble {
     pub(super) fn new(schema: Arc<Schema>, ensemble: Ensemble, facts: Facts) -> Self {
         let ensemble = Arc::new(ensemble);
         let predictor = Predictor::new(schema, ensemble.clone());
-        Self { predictor, ensemble, facts: facts.into(), summary: None }
-    }
-
-    /// The same model, with this rule for categories that training never saw.
-    #[must_use]
-    pub fn on_unseen(mut self, unseen: Unseen) -> Self {
-        self.predictor.unseen = unseen;
-        self
+        Self { predictor, ensemble, facts: facts.into() }
     }
 
     /// The number of trees.
@@ -75,17 +53,7 @@ impl ForestModel {
         self.facts.rows
     }
 
-    /// The [`score`](Metrics::score) of [`TrainingSummary::out_of_bag`]. This much is saved.
-    pub fn out_of_bag_score(&self) -> Option<f64> {
-        self.facts.out_of_bag_score
-    }
-
-    /// Details of the training run. `None` for a model that was loaded from a file.
-    pub fn summary(&self) -> Option<&TrainingSummary> {
-        self.summary.as_deref()
-    }
-
-    /// Each feature's share of the fall in impurity, in the order of a vector. The shares add up to
+    /// Each feature's share of the fall in impurity or loss, in the order of a vector. The shares add up to
     /// 1, or are all 0 if no split gained anything.
     pub fn importances(&self) -> Vec<f64> {
         let mut all = vec![0.0; self.num_features()];
@@ -105,11 +73,11 @@ impl ForestModel {
     /// A tree as text for people to read, or `None` if there is no tree with this index.
     pub fn tree(&self, index: usize) -> Option<TreeText<'_>> {
         let tree = self.ensemble.trees().get(index)?;
-        Some(TreeText::new(tree, self.ensemble.inputs(), &self.schema))
+        Some(TreeText::new(tree, index, &self.ensemble, &self.schema))
     }
 }
 
-impl Deref for ForestModel {
+impl Deref for TreeEnsemble {
     type Target = Predictor;
 
     fn deref(&self) -> &Predictor {
@@ -117,9 +85,9 @@ impl Deref for ForestModel {
     }
 }
 
-impl fmt::Debug for ForestModel {
+impl fmt::Debug for TreeEnsemble {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("ForestModel")
+        f.debug_struct("TreeEnsemble")
             .field("task", &self.task())
             .field("features", &self.num_features())
             .field("trees", &self.num_trees())

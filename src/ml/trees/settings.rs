@@ -1,5 +1,6 @@
-//! The settings of trees and forests, and their checks.
+//! The settings of trees, forests and boosting, and their checks.
 
+use std::fmt::Display;
 use std::str::FromStr;
 
 use super::binning::MAX_BINS;
@@ -7,7 +8,8 @@ use super::grow::Limits;
 use crate::ml::data::Task;
 use crate::{Error, Result};
 
-const MAX_TREES: usize = 1_000_000;
+pub(super) const MAX_TREES: usize = 1_000_000;
+const SHARE: &str = "above 0 and at most 1";
 
 /// How a classifier measures the mixing of classes in a node. Regression uses the variance.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -39,7 +41,20 @@ pub enum MaxFeatures {
 }
 
 impl MaxFeatures {
-    fn of(self, features: usize) -> usize {
+    pub(super) fn check(self, name: &'static str) -> Result<()> {
+        match self {
+            Self::Count(count) => require(count >= 1, name, "at least 1", count),
+            Self::Fraction(fraction) => require(
+                is_share(fraction),
+                name,
+                &format!("a count, or a fraction {SHARE}"),
+                fraction,
+            ),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn of(self, features: usize) -> usize {
         let count = match self {
             Self::Sqrt => features.isqrt(),
             Self::Log2 => features.max(1).ilog2() as usize,
@@ -98,7 +113,8 @@ pub(super) struct Settings {
     pub subsample: f64,
     pub out_of_bag: bool,
     pub max_depth: Option<usize>,
-    pub min_leaf: usize,
+    /// `None` for the default of boosting.
+    pub min_leaf: Option<usize>,
     pub min_gain: f64,
     /// `None` for the default of a regression forest.
     pub max_features: Option<MaxFeatures>,
@@ -117,7 +133,7 @@ impl Settings {
             subsample: 1.0,
             out_of_bag: true,
             max_depth: None,
-            min_leaf: 1,
+            min_leaf: Some(1),
             min_gain: 0.0,
             max_features: Some(MaxFeatures::All),
             max_bins: None,
@@ -132,66 +148,38 @@ impl Settings {
             Task::Classification => (Some(MaxFeatures::Sqrt), 1),
             Task::Regression => (None, 2),
         };
-        Self { trees: 100, bootstrap: true, max_features, min_leaf, ..Self::tree(task) }
+        Self {
+            trees: 100,
+            bootstrap: true,
+            max_features,
+            min_leaf: Some(min_leaf),
+            ..Self::tree(task)
+        }
+    }
+
+    pub fn boosting(task: Task) -> Self {
+        Self { trees: 100, min_leaf: None, ..Self::tree(task) }
     }
 
     pub fn check(&self) -> Result<()> {
-        fn require(
-            holds: bool,
-            name: &'static str,
-            rule: &str,
-            given: impl std::fmt::Display,
-        ) -> Result<()> {
-            if holds { Ok(()) } else { Err(Error::parameter(name, rule, given)) }
-        }
-        let Self { trees, subsample, min_leaf, min_gain, .. } = *self;
-        let is_share = |share: f64| share > 0.0 && share <= 1.0;
-        let share = "above 0 and at most 1";
-        require(
-            (1..=MAX_TREES).contains(&trees),
-            "trees",
-            &format!("between 1 and {MAX_TREES}"),
-            trees,
-        )?;
-        require(is_share(subsample), "subsample", share, subsample)?;
-        require(min_leaf >= 1, "min_leaf", "at least 1", min_leaf)?;
-        require(
-            min_gain >= 0.0 && min_gain.is_finite(),
-            "min_gain",
-            "finite and not negative",
-            min_gain,
-        )?;
-        if let Some(depth) = self.max_depth {
-            require(depth >= 1, "max_depth", "at least 1 (leave it unset for no limit)", depth)?;
-        }
+        let rule = format!("between 1 and {MAX_TREES}");
+        require((1..=MAX_TREES).contains(&self.trees), "trees", &rule, self.trees)?;
+        require_share("subsample", self.subsample)?;
+        require(self.min_leaf != Some(0), "min_leaf", "at least 1", 0)?;
+        require_amount("min_gain", self.min_gain)?;
+        let rule = "at least 1 (leave it unset for no limit)";
+        require(self.max_depth != Some(0), "max_depth", rule, 0)?;
         if let Some(bins) = self.max_bins {
-            require(
-                (2..=MAX_BINS).contains(&bins),
-                "max_bins",
-                &format!("between 2 and {MAX_BINS}"),
-                bins,
-            )?;
+            let rule = format!("between 2 and {MAX_BINS}");
+            require((2..=MAX_BINS).contains(&bins), "max_bins", &rule, bins)?;
         }
         if let Some(ClassWeights::Given(weights)) = &self.class_weights {
             for &(_, weight) in weights {
-                require(
-                    (1e-30..=1e30).contains(&weight),
-                    "class_weights",
-                    "between 1e-30 and 1e30",
-                    weight,
-                )?;
+                let rule = "between 1e-30 and 1e30";
+                require((1e-30..=1e30).contains(&weight), "class_weights", rule, weight)?;
             }
         }
-        match self.max_features.unwrap_or(MaxFeatures::All) {
-            MaxFeatures::Count(count) => require(count >= 1, "max_features", "at least 1", count),
-            MaxFeatures::Fraction(fraction) => require(
-                is_share(fraction),
-                "max_features",
-                &format!("a count, or a fraction {share}"),
-                fraction,
-            ),
-            _ => Ok(()),
-        }
+        self.max_features.unwrap_or(MaxFeatures::All).check("max_features")
     }
 
     /// The limits for data with `features` columns that are not constant.
@@ -201,8 +189,29 @@ impl Settings {
         Limits {
             features: self.max_features.map_or(by_default, |rule| rule.of(features)),
             max_depth: self.max_depth.unwrap_or(usize::MAX),
-            min_leaf: self.min_leaf as u64,
+            min_leaf: self.min_leaf.unwrap_or(1) as u64,
             min_gain: self.min_gain,
         }
     }
+}
+
+pub(super) fn require(
+    holds: bool,
+    name: &'static str,
+    rule: &str,
+    given: impl Display,
+) -> Result<()> {
+    if holds { Ok(()) } else { Err(Error::parameter(name, rule, given)) }
+}
+
+pub(super) fn require_share(name: &'static str, given: f64) -> Result<()> {
+    require(is_share(given), name, SHARE, given)
+}
+
+pub(super) fn require_amount(name: &'static str, given: f64) -> Result<()> {
+    require(given >= 0.0 && given.is_finite(), name, "finite and not negative", given)
+}
+
+fn is_share(value: f64) -> bool {
+    value > 0.0 && value <= 1.0
 }

@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use super::tree::{Input, NodeView, Rule, Share, Tree};
+use super::ensemble::{Ensemble, Total};
+use super::tree::{NodeView, Rule, Share, Tree};
 use crate::ml::data::Schema;
 
 /// Deeper levels show their depth as a number, so that a deep tree's text grows only with its nodes.
@@ -10,9 +11,10 @@ const MAX_INDENT: usize = 32;
 /// How many categories of a split are named.
 const NAMED_CATEGORIES: usize = 12;
 
-/// One tree of a [`ForestModel`](super::ForestModel), to be printed.
+/// One tree of a [`TreeEnsemble`](super::TreeEnsemble), to be printed.
 ///
 /// Each split is an `if` and an `else`. Missing values follow the branch marked `(or missing)`.
+/// A boosted tree's leaves say what they add to a score.
 /// Numbers print in full unless a precision is given: `{:.4}` shows four significant digits.
 ///
 /// ```text
@@ -27,14 +29,20 @@ const NAMED_CATEGORIES: usize = 12;
 #[derive(Clone, Copy)]
 pub struct TreeText<'a> {
     tree: &'a Tree,
-    inputs: &'a [Input],
+    index: usize,
+    ensemble: &'a Ensemble,
     schema: &'a Schema,
     max_depth: usize,
 }
 
 impl<'a> TreeText<'a> {
-    pub(super) fn new(tree: &'a Tree, inputs: &'a [Input], schema: &'a Schema) -> Self {
-        Self { tree, inputs, schema, max_depth: usize::MAX }
+    pub(super) fn new(
+        tree: &'a Tree,
+        index: usize,
+        ensemble: &'a Ensemble,
+        schema: &'a Schema,
+    ) -> Self {
+        Self { tree, index, ensemble, schema, max_depth: usize::MAX }
     }
 
     /// Prints `…` in place of the splits from this depth on.
@@ -45,7 +53,7 @@ impl<'a> TreeText<'a> {
 
     /// The test that the left child's values pass.
     fn condition(&self, feature: u32, rule: &Rule<'_>, number: impl Fn(f64) -> f64) -> String {
-        let column = self.inputs[feature as usize].column as usize;
+        let column = self.ensemble.inputs()[feature as usize].column as usize;
         let name = self.schema.columns.name(column);
         match *rule {
             Rule::Above(f64::INFINITY) => format!("{name} is present"),
@@ -112,6 +120,13 @@ impl fmt::Display for TreeText<'_> {
                     let condition = self.condition(feature, &rule, number);
                     open.push((depth, if missing_right { "else (or missing)" } else { "else" }));
                     format!("if {condition}{}", if missing_right { "" } else { " (or missing)" })
+                }
+                (NodeView::Value(value), _)
+                    if let Total::Sum { base, .. } = self.ensemble.total() =>
+                {
+                    let class = self.schema.class_names().filter(|_| base.len() > 1);
+                    let to = class.map(|names| format!(" to {}", names[self.index % base.len()]));
+                    format!("add {:?}{}", number(value), to.unwrap_or_default())
                 }
                 (NodeView::Value(value), None) => format!("predict {:?}", number(value)),
                 (NodeView::Value(second), Some(classes)) => {

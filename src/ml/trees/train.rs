@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use super::binning::Binned;
-use super::ensemble::Ensemble;
+use super::ensemble::{Ensemble, Total};
 use super::grow::{Bag, Classes, Grown, Target, Values, grow};
 use super::model::Facts;
 use super::settings::Settings;
-use super::tree::Input;
-use super::{ClassWeights, ForestModel, TrainingSummary};
+use super::weighing::Weighing;
+use super::{ForestModel, TrainingSummary, TreeEnsemble};
 use crate::engine::random::Key;
 use crate::engine::slice_bounds;
 use crate::ml::Metrics;
@@ -17,16 +17,21 @@ use crate::{Context, Error, Result};
 
 /// A node's histogram has a cell for each bin and class. This many take 1 GiB.
 const MAX_CELLS: usize = 1 << 27;
+/// Up to this many features, a dense row is a few cache lines and beats any sparse layout.
+const ALWAYS_DENSE: usize = 512;
 
 pub(super) fn train(settings: &Settings, data: TrainingSet) -> Result<ForestModel> {
     settings.check()?;
     let (data, notices) = data.encode_for_training(settings.task)?;
     let (context, schema) = (data.context().clone(), Arc::clone(&data.schema));
-    let binned = Binned::new(data, settings.max_bins, settings.seed)?;
+    let binned =
+        Binned::new(data, settings.max_bins, |bins| bins.len() > ALWAYS_DENSE, settings.seed)?;
     check_histogram_size(&binned, &schema)?;
 
     let weights = match (&settings.class_weights, &schema.classes) {
-        (Some(rule), Some(classes)) => Some(weigh_by_class(&binned, rule, classes)?),
+        (Some(rule), Some(classes)) => {
+            Some(Weighing::new(rule, &binned, classes)?.weigh_all(&binned))
+        }
         _ => None,
     };
     let weights = weights.as_deref().or(binned.weights.as_deref());
@@ -53,13 +58,11 @@ pub(super) fn train(settings: &Settings, data: TrainingSet) -> Result<ForestMode
     }?;
 
     let column_of = |feature: u32| binned.features[feature as usize].column;
-    let importances = mean_importances(&grown, binned.features.len());
-    let importances = importances.map(|(feature, share)| (column_of(feature), share)).collect();
-    let inputs =
-        (0..).zip(&binned.features).map(|(column, f)| Input { column, categorical: f.categorical });
+    // Each tree's gains are shares already, so every tree counts the same.
+    let importances = binned.importances(grown.iter().flat_map(|tree| &tree.importances));
     let trees = grown.into_iter().map(|grown| grown.tree).collect();
     let ensemble =
-        Ensemble::new(trees, inputs.collect(), schema.classes.as_ref().map_or(1, Levels::len));
+        Ensemble::new(trees, binned.inputs(|feature| feature), schema.outputs(), Total::Mean);
 
     let leaves_rows_out = settings.bootstrap || settings.subsample < 1.0;
     let out_of_bag = match settings.out_of_bag && leaves_rows_out {
@@ -67,9 +70,10 @@ pub(super) fn train(settings: &Settings, data: TrainingSet) -> Result<ForestMode
         false => None,
     };
     let out_of_bag_score = out_of_bag.as_ref().map(Metrics::score);
-    let facts = Facts { rows: binned.rows().into(), out_of_bag_score, importances };
+    let facts = Facts { rows: binned.rows().into(), importances };
     let summary = Some(Arc::new(TrainingSummary { out_of_bag, notices }));
-    Ok(ForestModel { summary, ..ForestModel::new(schema, ensemble.with_columns(column_of), facts) })
+    let trees = TreeEnsemble::new(schema, ensemble.with_columns(column_of), facts);
+    Ok(ForestModel { trees, out_of_bag_score, summary })
 }
 
 struct Forest<'a> {
@@ -132,40 +136,4 @@ fn check_histogram_size(binned: &Binned, schema: &Schema) -> Result<()> {
             feature.bins(),
         ))),
     }
-}
-
-/// Each row's own weight times its class's.
-fn weigh_by_class(binned: &Binned, rule: &ClassWeights, classes: &Levels) -> Result<Vec<f64>> {
-    let own = |row: usize| binned.weights.as_ref().map_or(1.0, |weights| weights[row]);
-    let rows = || binned.labels.iter().enumerate().map(|(row, &class)| (class as usize, own(row)));
-    let mut factors = vec![1.0; classes.len()];
-    match rule {
-        ClassWeights::Balanced => {
-            let mut totals = vec![0.0; classes.len()];
-            rows().for_each(|(class, weight)| totals[class] += weight);
-            let even = totals.iter().sum::<f64>() / classes.len() as f64;
-            return Ok(rows()
-                .map(|(class, w)| if w > 0.0 { w / totals[class] * even } else { 0.0 })
-                .collect());
-        }
-        ClassWeights::Given(given) => {
-            for (name, weight) in given {
-                let rule = || format!("keyed by classes of the label ({})", classes.preview());
-                let unknown =
-                    || Error::parameter("class_weights", rule(), format!("keyed by \"{name}\""));
-                factors[classes.code_of_text(name).ok_or_else(unknown)?] = *weight;
-            }
-        }
-    }
-    Ok(rows().map(|(class, weight)| weight * factors[class]).collect())
-}
-
-/// The features with any gain, and their shares of it, with every tree counting the same.
-fn mean_importances(trees: &[Grown], features: usize) -> impl Iterator<Item = (u32, f64)> {
-    let mut totals = vec![0.0; features];
-    for &(feature, share) in trees.iter().flat_map(|tree| &tree.importances) {
-        totals[feature as usize] += share;
-    }
-    let whole: f64 = totals.iter().sum();
-    (0..).zip(totals).filter(|&(_, total)| total > 0.0).map(move |(f, total)| (f, total / whole))
 }

@@ -3,9 +3,10 @@
 import json
 import sys
 
-from . import collection, forests, matrices, reading, regression
+from . import boosting, collection, forests, matrices, reading, regression
 
 JOBS = {
+    "boosting": boosting.run,
     "collection": collection.run,
     "forest": forests.run,
     "matrix": matrices.run,

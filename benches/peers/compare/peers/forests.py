@@ -42,10 +42,26 @@ class Settings:
         """Two classes are fitted as the numbers 0 and 1, whose variance is the Gini impurity."""
         return int(y.max()) + 1 if self.task == "classify" and y.max() > 1 else 1
 
-    def decide(self, output: Array) -> Array:
-        if self.task == "regress":
-            return output
-        return np.asarray(output > 0.5 if output.ndim == 1 else output.argmax(axis=1))
+
+def decide(task: Task, output: Array) -> Array:
+    if task == "regress":
+        return output
+    return np.asarray(output > 0.5 if output.ndim == 1 else output.argmax(axis=1))
+
+
+def score(task: Task, predicted: Array, actual: Array) -> float:
+    errors = predicted - actual
+    return float(np.mean(errors == 0) if task == "classify" else np.sqrt(np.mean(errors**2)))
+
+
+def load(peer: str, job: dict[str, Any]) -> tuple[Matrix, Array, Matrix, Array]:
+    """The features and labels to train on, and those to test on."""
+    x, y, test_x, test_y = map(np.load(job["arrays"]).get, ("x", "y", "test_x", "test_y"))
+    if job["train"].endswith(".libsvm") and peer in ("XGBoost", "LightGBM"):
+        from scipy.sparse import csr_matrix
+
+        x, test_x = csr_matrix(x), csr_matrix(test_x)
+    return x, y, test_x, test_y
 
 
 def scikit_learn(settings: Settings) -> Fit:
@@ -105,7 +121,7 @@ def xgboost(settings: Settings) -> Fit:
         targets = np.eye(outputs)[y.astype(int)] if outputs > 1 else y
         data = xgb.QuantileDMatrix(x, targets, max_bin=BINS, nthread=settings.threads)
         model = xgb.train(parameters, data, num_boost_round=1)
-        return lambda rows: settings.decide(model.inplace_predict(rows))
+        return lambda rows: decide(settings.task, model.inplace_predict(rows))
 
     return fit
 
@@ -136,7 +152,7 @@ def lightgbm(settings: Settings) -> Fit:
         # Without `keep_training_booster`, the model would take a round trip through text.
         data = lgb.Dataset(x, y)
         model = lgb.train(parameters, data, settings.trees, keep_training_booster=True)
-        return lambda rows: settings.decide(model.predict(rows, num_threads=settings.threads))
+        return lambda rows: decide(settings.task, model.predict(rows, num_threads=settings.threads))
 
     return fit
 
@@ -146,23 +162,17 @@ PEERS = {"scikit-learn": scikit_learn, "oneDAL": onedal, "XGBoost": xgboost, "Li
 
 def run(peer: str, job: dict[str, Any]) -> Measured:
     settings = Settings(**{field.name: job[field.name] for field in fields(Settings)})
-    x, y, test_x, test_y = map(np.load(job["arrays"]).get, ("x", "y", "test_x", "test_y"))
-    if job["train"].endswith(".libsvm") and peer in ("XGBoost", "LightGBM"):
-        from scipy.sparse import csr_matrix
-
-        x, test_x = csr_matrix(x), csr_matrix(test_x)
+    x, y, test_x, test_y = load(peer, job)
     fit = PEERS[peer](settings)
     scores: list[float] = []
 
     def record_score(predict: Predict) -> None:
-        errors = predict(test_x) - test_y
-        is_classes = settings.task == "classify"
-        scores.append(np.mean(errors == 0) if is_classes else np.sqrt(np.mean(errors**2)))
+        scores.append(score(settings.task, predict(test_x), test_y))
 
     seeds, limit = iter(range(job["repeats"])), job.get("limit_seconds", 0)
     fit_seconds, predict = best_of(
         job["repeats"], lambda: fit(x, y, next(seeds)), limit, record_score
     )
     predict_seconds, _ = best_of(job["repeats"], lambda: predict(test_x))
-    score = np.mean(scores)
-    return {"fit_seconds": fit_seconds, "predict_seconds": predict_seconds, "score": float(score)}
+    mean = float(np.mean(scores))
+    return {"fit_seconds": fit_seconds, "predict_seconds": predict_seconds, "score": mean}

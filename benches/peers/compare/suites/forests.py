@@ -71,7 +71,8 @@ class Race:
 
     task: scores.Task
     results: dict[str, Measured]
-    limit_seconds: float
+    peers: tuple[str, ...] = PEERS
+    limit_seconds: float = 0
 
     def keeps_up(self, name: str) -> bool:
         return scores.keeps_up(self.task, self.results[name]["score"], self.results[OURS]["score"])
@@ -82,11 +83,11 @@ class Race:
     def cells(self, key: str, show: Callable[[float], str], cut_off: str = "–") -> list[str]:
         return [
             show(self.results[name][key]) + self.mark(name) if name in self.results else cut_off
-            for name in (OURS, *PEERS)
+            for name in (OURS, *self.peers)
         ]
 
     def times(self, key: str, cut_off: str = "–") -> list[str]:
-        finished = [name for name in PEERS if name in self.results]
+        finished = [name for name in self.peers if name in self.results]
         rival = min(finished, key=lambda name: (not self.keeps_up(name), self.results[name][key]))
         lead = ratio(self.results[rival][key], self.results[OURS][key])
         return [*self.cells(key, duration, cut_off), lead, rival + self.mark(rival)]
@@ -106,7 +107,7 @@ def race(bench: Bench, split: Split, settings: Job) -> Race:
     for name in others:
         with contextlib.suppress(CutOffError):
             results[name] = bench.peer(name, {**job, "limit_seconds": limit})
-    return Race(split.task, results, limit)
+    return Race(split.task, results, limit_seconds=limit)
 
 
 def run(bench: Bench) -> list[Table]:

@@ -68,6 +68,8 @@ enum Kind {
     Forest,
     /// One decision tree
     Tree,
+    /// Gradient-boosted trees
+    Boosting,
     /// Least squares, ridge, lasso, elastic net or Huber regression
     Linear,
     /// Logistic regression, for two or more classes
@@ -78,7 +80,7 @@ enum Kind {
 
 impl Kind {
     fn has_trees(self) -> bool {
-        matches!(self, Self::Forest | Self::Tree)
+        matches!(self, Self::Forest | Self::Tree | Self::Boosting)
     }
 }
 
@@ -123,7 +125,7 @@ pub fn run(session: &mut Session, options: &Options) -> Result<Report, Failure> 
         None => (data, None),
     };
     let model = match task {
-        Some(task) => Model::Forest(trees::fit(data, task, options)?),
+        Some(task) => trees::fit(data, task, options)?,
         None => Model::Linear(options.regression.fit(options.kind, data, options.seed)?),
     };
     let seconds = session.lap("fit");
@@ -166,6 +168,9 @@ pub fn run(session: &mut Session, options: &Options) -> Result<Report, Failure> 
     if let Model::Linear(model) = &model {
         report.regression(model);
     }
+    if let Model::Boosted(model) = &model {
+        report.losses(model);
+    }
     match (&evaluation, out_of_bag) {
         (Some(evaluation), _) => {
             session.notify(&evaluation.notices);
@@ -180,12 +185,13 @@ pub fn run(session: &mut Session, options: &Options) -> Result<Report, Failure> 
                 metrics,
             );
         }
+        (None, None) if options.trees.stops_early() => {}
         (None, None) => session.notify(&[
             "every row was trained on; to measure the model, add --holdout or --test".into(),
         ]),
     }
-    if let Model::Forest(forest) = &model {
-        report.importances(forest);
+    if let Some(trees) = model.trees() {
+        report.importances(trees);
     }
     match &options.output {
         Some(output) => report.section(format_args!("Saved to {}", output.display())),
@@ -202,7 +208,7 @@ fn check_options(options: &Options) -> Result<(), Failure> {
         true if options.regression != Regression::default() => {
             refuse("the options for regressions do not apply to trees")
         }
-        true => Ok(()),
+        true => options.trees.check(options.kind),
         false if options.trees != Trees::default() => {
             refuse("the options for trees do not apply to a regression")
         }
@@ -253,8 +259,8 @@ fn read(context: &Context, options: &Options) -> Result<TrainingSet, Failure> {
 }
 
 fn choose_task(data: &TrainingSet, options: &Options) -> Result<Task, Failure> {
-    match options.task {
-        Some(name) => Ok(name.into()),
+    match options.task.map(Task::from).or(options.trees.task()) {
+        Some(task) => Ok(task),
         None => data.infer_task()?.ok_or_else(|| {
             let label = options.label.as_ref().map(|name| format!(" \"{name}\"")).unwrap_or_default();
             Failure::Usage(format!(

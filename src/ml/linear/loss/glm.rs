@@ -4,9 +4,9 @@ use std::f64::consts::{FRAC_1_SQRT_2, TAU};
 
 use statrs::function::erf::erfc;
 
-use super::elementary::{exp, ln};
 use super::{Row, Tile};
 use crate::cpu::vectorized;
+use crate::ml::elementary::{exp, ln};
 use crate::ml::{Family, Link};
 
 /// The least probability, so that a row which is certain and right costs nothing rather than 0/0.

@@ -1,17 +1,16 @@
 //! What each row costs, as a function of its margins.
 
-mod elementary;
 mod glm;
 mod softmax;
 
 use serde::{Deserialize, Serialize};
 
-use self::elementary::{exp, ln};
 use self::glm::Means;
 use super::{Family, Link};
 use crate::cpu::vectorized;
 use crate::linalg::float::larger;
 use crate::linalg::kernel::dense::dot;
+use crate::ml::elementary::{exp, ln};
 
 /// The share of its usual curvature that a row beyond Huber's threshold keeps. It has none, but a
 /// Hessian of the few other rows could be singular.

@@ -1,10 +1,10 @@
 //! The probabilities of several classes, and their loss.
 
-use super::elementary::{exp, ln};
 use super::{PerRow, Tile, Totals, sum};
 use crate::cpu::vectorized;
 use crate::linalg::float::larger;
 use crate::linalg::kernel::dense::dot;
+use crate::ml::elementary::{exp, ln};
 
 /// Replaces each row's margins with probabilities. `visit` sees them less their largest, and `sums`
 /// gets the sum of the exponentials of those.

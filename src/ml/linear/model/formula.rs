@@ -82,8 +82,10 @@ impl Scorer for Formula {
         self.outputs(features, height, counts)
     }
 
-    fn score_one(&self, row: VectorView<'_>) -> Result<Vec<f64>> {
+    fn score_one(&self, row: VectorView<'_>, outputs: &mut [f64]) -> Result<()> {
         let rows = RowBlock::pack(self.terms.schema.columns.width(), std::iter::once(row));
-        self.outputs(&Features::Rows(rows), 1, &mut UnseenCounts::default())
+        let found = self.outputs(&Features::Rows(rows), 1, &mut UnseenCounts::default())?;
+        outputs.copy_from_slice(&found);
+        Ok(())
     }
 }

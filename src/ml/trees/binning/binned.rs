@@ -9,6 +9,7 @@ use arrow_buffer::ScalarBuffer;
 use super::{BinMatrix, SparseBins};
 use crate::linalg::{BLOCK_BYTES, Csr, RowBlock};
 use crate::ml::data::Features;
+use crate::ml::trees::tree::Input;
 
 /// The bin of missing values, in every feature.
 pub(in crate::ml::trees) const MISSING: u16 = 0;
@@ -69,6 +70,24 @@ pub(in crate::ml::trees) struct Binned {
 impl Binned {
     pub fn rows(&self) -> u32 {
         self.labels.len() as u32
+    }
+
+    /// The features as the inputs of trees, which find feature `f` in column `column(f)`.
+    pub fn inputs(&self, column: impl Fn(u32) -> u32) -> Vec<Input> {
+        let input = |(index, feature): (u32, &Feature)| Input {
+            column: column(index),
+            categorical: feature.categorical,
+        };
+        (0..).zip(&self.features).map(input).collect()
+    }
+
+    /// The source's columns that have any of the features' `gains`, and their shares of them.
+    pub fn importances<'a>(&self, gains: impl Iterator<Item = &'a (u32, f64)>) -> Vec<(u32, f64)> {
+        let mut totals = vec![0.0; self.features.len()];
+        gains.for_each(|&(feature, gain)| totals[feature as usize] += gain);
+        let whole: f64 = totals.iter().sum();
+        let used = self.features.iter().zip(totals).filter(|&(_, total)| total > 0.0);
+        used.map(|(feature, total)| (feature.column, total / whole)).collect()
     }
 
     /// How many rows to [`decode`](Self::decode) at a time.

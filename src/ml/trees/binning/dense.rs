@@ -95,7 +95,7 @@ impl<B: Pod + Send + Sync> BinMatrix<B> {
         }
     }
 
-    pub(super) fn column(&self, column: u32, rows: Range<u32>) -> &[B] {
+    pub fn column(&self, column: u32, rows: Range<u32>) -> &[B] {
         &self.by_column[column as usize * self.rows..][rows.start as usize..rows.end as usize]
     }
 

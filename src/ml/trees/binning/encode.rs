@@ -14,8 +14,6 @@ use crate::{Error, Result};
 
 /// Rows are numbered in 32 bits, and a bootstrap sample's counts must add up within them too.
 const MAX_ROWS: u64 = i32::MAX as u64;
-/// Up to this many features, a dense row is a few cache lines and beats any sparse layout.
-const ALWAYS_DENSE: usize = 512;
 /// A sparse entry takes 12 bytes, so a column is kept sparse below one value in this many.
 const SPARSE_RATIO: u64 = 16;
 
@@ -23,10 +21,12 @@ const SPARSE_RATIO: u64 = 16;
 const LARGE_VALUES: u64 = 16 << 20;
 
 impl Binned {
-    /// Bins `data`. With `max_bins` unset, each column gets as many bins as it needs.
+    /// Bins `data`. With `max_bins` unset, each column gets as many bins as it needs. If the
+    /// features' numbers of bins make a row that `is_wide`, those that are mostly zero are kept sparse.
     pub(in crate::ml::trees) fn new(
         data: Encoded,
         max_bins: Option<usize>,
+        is_wide: fn(&[usize]) -> bool,
         seed: u64,
     ) -> Result<Self> {
         if data.rows() > MAX_ROWS {
@@ -38,7 +38,7 @@ impl Binned {
         let is_large = data.rows() * (data.schema.columns.width() as u64 + 1) > LARGE_VALUES;
         let release = || is_large.then(release_freed_memory);
         release();
-        let layout = Layout::new(&data, max_bins, seed)?;
+        let layout = Layout::new(&data, max_bins, is_wide, seed)?;
         release();
         let pieces = data.fold_each(
             "bin",
@@ -67,7 +67,12 @@ struct Layout {
 }
 
 impl Layout {
-    fn new(data: &Encoded, max_bins: Option<usize>, seed: u64) -> Result<Self> {
+    fn new(
+        data: &Encoded,
+        max_bins: Option<usize>,
+        is_wide: fn(&[usize]) -> bool,
+        seed: u64,
+    ) -> Result<Self> {
         let numeric = survey(data, max_bins, seed)?.into_iter();
         let mut columns: Vec<_> = numeric.map(|c| (c.column, c.cuts, Some(c.stored))).collect();
         for (&column, levels) in &data.schema.categories {
@@ -80,7 +85,7 @@ impl Layout {
         }
         columns.sort_by_key(|&(column, ..)| column);
 
-        let is_wide = columns.len() > ALWAYS_DENSE;
+        let is_wide = is_wide(&Vec::from_iter(columns.iter().map(|(_, cuts, _)| cuts.len())));
         let mut layout = Self::default();
         for (index, (column, cuts, stored)) in (0..).zip(columns) {
             let enrol = |store: &mut Vec<u32>| {

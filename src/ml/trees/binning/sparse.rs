@@ -40,12 +40,18 @@ impl SparseBins {
 
     /// The columns in which `row` is not zero.
     pub fn columns_of(&self, row: u32) -> &[u32] {
-        lane(&self.by_row, row).0
+        self.entries_of(row).0
+    }
+
+    /// The columns in which `row` is not zero, and its bins there.
+    #[inline(always)]
+    pub fn entries_of(&self, row: u32) -> (&[u32], &[u16]) {
+        lane(&self.by_row, row)
     }
 
     /// The (feature, bin) pairs of `row`.
     pub(super) fn row(&self, row: u32) -> impl Iterator<Item = (u32, u16)> {
-        let (columns, bins) = lane(&self.by_row, row);
+        let (columns, bins) = self.entries_of(row);
         columns.iter().zip(bins).map(|(&column, &bin)| (self.feature(column), bin))
     }
 
@@ -55,6 +61,7 @@ impl SparseBins {
     }
 }
 
+#[inline(always)]
 fn lane(matrix: &CsMatI<u16, u32, usize>, index: u32) -> (&[u32], &[u16]) {
     let range = matrix.indptr().outer_inds_sz(index as usize);
     (&matrix.indices()[range.clone()], &matrix.data()[range])

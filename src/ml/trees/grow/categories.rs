@@ -1,7 +1,7 @@
 //! Cuts a histogram in another order than that of its bins: for categories, and missing values.
 
 use super::histogram::Histogram;
-use super::tally::{Cut, Tally};
+use super::tally::{Criterion, Cut};
 use crate::linalg::float::ordered_bits;
 
 /// With many classes no single order is sure to hold the best grouping. Up to this many
@@ -24,12 +24,12 @@ impl Rearranged {
     #[inline(always)]
     pub fn cut(
         &mut self,
-        tally: &impl Tally,
+        criterion: &impl Criterion,
         histogram: Histogram<'_>,
         order: impl Iterator<Item = usize>,
         min_leaf: u64,
     ) -> Option<Cut> {
-        let lanes = tally.lanes();
+        let lanes = criterion.lanes();
         self.bins.resize(histogram.bins.len(), 0);
         self.cells.resize(histogram.cells.len(), 0);
         for ((bin, cell), place) in
@@ -38,14 +38,14 @@ impl Rearranged {
             *bin = histogram.bins[place];
             cell.copy_from_slice(&histogram.cells[place * lanes..][..lanes]);
         }
-        tally.best_cut(&self.cells, min_leaf, &mut self.scratch)
+        criterion.best_cut(&self.cells, min_leaf, &mut self.scratch)
     }
 
     /// The best way found to divide the categories in two.
     #[inline(always)]
     pub fn group(
         &mut self,
-        tally: &impl Tally,
+        criterion: &impl Criterion,
         histogram: Histogram<'_>,
         min_leaf: u64,
     ) -> Option<Cut> {
@@ -55,7 +55,7 @@ impl Rearranged {
         self.keys.clear();
         if count == 2 {
             packed.extend([0, 1]);
-        } else if tally.category_keys(histogram.cells, &mut self.keys) || count > EXHAUSTIVE {
+        } else if criterion.category_keys(histogram.cells, &mut self.keys) || count > EXHAUSTIVE {
             // The place replaces the key's last digits, which makes ties definite and the sort fast.
             packed.extend(
                 (0..).zip(&self.keys).map(|(place, &key)| ordered_bits(key) & !0xffff | place),
@@ -63,11 +63,11 @@ impl Rearranged {
             packed.sort_unstable();
         } else {
             packed.extend(
-                self.best_of_all_groups(tally, histogram, min_leaf).map(|place| place as u64),
+                self.best_of_all_groups(criterion, histogram, min_leaf).map(|place| place as u64),
             );
         }
         let cut = self.cut(
-            tally,
+            criterion,
             histogram,
             packed.iter().map(|&packed| usize::from(packed as u16)),
             min_leaf,
@@ -78,9 +78,9 @@ impl Rearranged {
 
     /// An order of the places in which the best grouping of all comes first.
     #[inline(never)]
-    fn best_of_all_groups<T: Tally>(
+    fn best_of_all_groups<T: Criterion>(
         &mut self,
-        tally: &T,
+        criterion: &T,
         histogram: Histogram<'_>,
         min_leaf: u64,
     ) -> impl Iterator<Item = usize> + use<T> {
@@ -92,7 +92,7 @@ impl Rearranged {
         let mut best = (f64::NEG_INFINITY, 0);
         for group in 1..1 << (count - 1) {
             let gain =
-                self.cut(tally, histogram, order(group), min_leaf).map_or(-1.0, |cut| cut.gain);
+                self.cut(criterion, histogram, order(group), min_leaf).map_or(-1.0, |cut| cut.gain);
             best = if gain > best.0 { (gain, group) } else { best };
         }
         order(best.1)
@@ -104,10 +104,10 @@ impl Rearranged {
 /// Many categories can be sorted to fit noise, and would win every node from features that matter.
 /// Noise alone gives each category past the second a gain of about `noise`, the node's impurity per
 /// row. What the categories explain beyond that is credible, as in James-Stein shrinkage.
-pub(super) fn credibility(tally: &impl Tally, histogram: Histogram<'_>, noise: f64) -> f64 {
+pub(super) fn credibility(criterion: &impl Criterion, histogram: Histogram<'_>, noise: f64) -> f64 {
     let parts: f64 =
-        histogram.cells.chunks_exact(tally.lanes()).map(|cell| tally.purity(cell)).sum();
-    let explained = parts - tally.purity(tally.total());
+        histogram.cells.chunks_exact(criterion.lanes()).map(|cell| criterion.purity(cell)).sum();
+    let explained = parts - criterion.purity(criterion.total());
     let by_chance = (histogram.bins.len() - 2) as f64 * noise;
     if explained > by_chance { 1.0 - by_chance / explained } else { 0.0 }
 }

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use super::fixed::Fixed;
-use super::tally::{Cut, Tally};
+use super::tally::{Criterion, Cut, Tally};
 use super::target::ClassSample;
 use crate::linalg::float::float;
 use crate::ml::trees::Impurity;
@@ -82,33 +82,10 @@ struct Step {
     purity: f64,
 }
 
-impl Tally for ClassTally<'_> {
-    type Sample = ClassSample;
-    type Entry = ClassEntry;
-
+impl Criterion for ClassTally<'_> {
     #[inline(always)]
     fn lanes(&self) -> usize {
         self.classes + usize::from(self.weights.is_some())
-    }
-
-    #[inline(always)]
-    fn entry(&self, sample: &ClassSample) -> ClassEntry {
-        let count = u64::from(sample.count);
-        let each =
-            self.weights.map_or(1, |(all, fixed)| fixed.encode_weight(all[sample.row as usize]));
-        ClassEntry {
-            lane: self.lane_of[usize::from(sample.class)].into(),
-            count,
-            weight: count * each,
-        }
-    }
-
-    #[inline(always)]
-    fn add(&self, cell: &mut [u64], entry: ClassEntry) {
-        cell[entry.lane] += entry.weight;
-        if self.weights.is_some() {
-            cell[self.classes] += entry.count;
-        }
     }
 
     fn total(&self) -> &[u64] {
@@ -188,6 +165,31 @@ impl Tally for ClassTally<'_> {
         match self.impurity {
             Impurity::Gini => classes.map(|&n| float(n) * float(n)).sum::<f64>() / float(weight),
             Impurity::Entropy => classes.map(|&n| n_log_n(n)).sum::<f64>() - n_log_n(weight),
+        }
+    }
+}
+
+impl Tally for ClassTally<'_> {
+    type Sample = ClassSample;
+    type Entry = ClassEntry;
+
+    #[inline(always)]
+    fn entry(&self, sample: &ClassSample) -> ClassEntry {
+        let count = u64::from(sample.count);
+        let each =
+            self.weights.map_or(1, |(all, fixed)| fixed.encode_weight(all[sample.row as usize]));
+        ClassEntry {
+            lane: self.lane_of[usize::from(sample.class)].into(),
+            count,
+            weight: count * each,
+        }
+    }
+
+    #[inline(always)]
+    fn add(&self, cell: &mut [u64], entry: ClassEntry) {
+        cell[entry.lane] += entry.weight;
+        if self.weights.is_some() {
+            cell[self.classes] += entry.count;
         }
     }
 

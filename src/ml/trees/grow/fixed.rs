@@ -1,6 +1,6 @@
 //! Fixed-point numbers, whose sums are exact and so do not depend on their order.
 
-use crate::linalg::float::small_integer;
+use crate::linalg::float::{signed_integer, small_integer};
 
 /// Maps `0.0..=largest` onto integers by a power of two, which rounds nothing but the last place.
 #[derive(Clone, Copy)]
@@ -37,6 +37,12 @@ impl Fixed {
     #[inline(always)]
     pub fn encode_small(self, value: f64) -> u64 {
         small_integer(value * self.scale)
+    }
+
+    /// [`encode_small`](Self::encode_small) for a value of either sign, in two's complement.
+    #[inline(always)]
+    pub fn encode_signed(self, value: f64) -> u64 {
+        signed_integer(value * self.scale)
     }
 
     /// What the integer 1 stands for.

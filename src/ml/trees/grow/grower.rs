@@ -2,26 +2,25 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::histogram::Bin;
+use super::divide::{divide_dense, partition};
 use super::judge::Split;
 use super::splitter::{Search, Splitter};
 use super::tally::Sample;
 use super::target::Outcome;
 use super::{Bag, Target};
 use crate::Result;
-use crate::cpu::{bit_mask, cells, low_bits, pick, vectorized};
 use crate::engine::random::Key;
-use crate::ml::trees::binning::{BinMatrix, Binned, Home, MISSING};
-use crate::ml::trees::tree::{NodeView, Rule, Tree, TreeBuilder};
+use crate::ml::trees::binning::{Binned, Home};
+use crate::ml::trees::tree::{Tree, TreeBuilder};
 
 /// How many levels of a tree may be shared out among threads, and the fewest rows worth sharing.
 const FORK_LEVELS: usize = 8;
 const FORK_ROWS: usize = 4096;
 
 /// What a node's key is used for.
-const DRAW: u64 = 0;
-const LEFT: u64 = 1;
-const RIGHT: u64 = 2;
+pub(super) const DRAW: u64 = 0;
+pub(super) const LEFT: u64 = 1;
+pub(super) const RIGHT: u64 = 2;
 
 /// When a node may split, and among how many features.
 #[derive(Clone, Copy)]
@@ -141,17 +140,8 @@ impl<T: Target> Grower<'_, T> {
             }
         };
         let feature = &self.job.data.features[split.feature as usize];
-        let rule = if feature.categorical {
-            let bins = self.splitter.right_bins().iter().filter(|&&bin| bin != MISSING);
-            self.codes.clear();
-            self.codes.extend(bins.map(|bin| bin - 1));
-            Rule::Among(self.codes.as_slice().into())
-        } else {
-            Rule::Above(feature.cuts[usize::from(split.last_left)])
-        };
-        let Split { feature, missing_right, .. } = split;
-        self.builder.push(NodeView::Split { feature, rule, missing_right });
-        self.gains.push((feature, split.gain));
+        self.builder.push(split.node(feature, self.splitter.right_bins(), &mut self.codes));
+        self.gains.push((split.feature, split.gain));
         Some(self.divide(samples, split))
     }
 
@@ -159,6 +149,10 @@ impl<T: Target> Grower<'_, T> {
     fn divide(&mut self, samples: &mut [T::Sample], split: Split) -> usize {
         let Self { job: Job { data, .. }, splitter, spare, goes_right, .. } = self;
         let feature = &data.features[split.feature as usize];
+        if spare.len() < samples.len() {
+            // Fresh zeros take no memory until they are written, and only the right side is.
+            *spare = bytemuck::zeroed_vec(samples.len());
+        }
         if feature.categorical {
             goes_right.resize(goes_right.len().max(feature.bins()), false);
             splitter.right_bins().iter().for_each(|&bin| goes_right[usize::from(bin)] = true);
@@ -168,10 +162,7 @@ impl<T: Target> Grower<'_, T> {
             splitter.right_bins().iter().for_each(|&bin| goes_right[usize::from(bin)] = false);
             return left;
         }
-        // Subtracting one turns the missing bin into the largest.
-        let shift = u32::from(split.missing_right);
-        let last_left = u32::from(split.last_left) - shift;
-        let is_right = move |bin: u16| u32::from(bin).wrapping_sub(shift) > last_left;
+        let is_right = split.is_right();
         let Home::Sparse(column) = feature.home else {
             return divide_dense(data, feature.home, samples, spare, is_right);
         };
@@ -185,67 +176,4 @@ impl<T: Target> Grower<'_, T> {
             std::mem::take(&mut goes_right[place]) != zero_is_right
         })
     }
-}
-
-#[inline(always)]
-fn divide_dense<S: Sample>(
-    data: &Binned,
-    home: Home,
-    samples: &mut [S],
-    spare: &mut Vec<S>,
-    is_right: impl Fn(u16) -> bool,
-) -> usize {
-    match home {
-        Home::Narrow(at) => divide_by(&data.narrow, at, samples, spare, is_right),
-        Home::Wide(at) => divide_by(&data.wide, at, samples, spare, is_right),
-        Home::Sparse(_) => unreachable!("categorical features are stored dense"),
-    }
-}
-
-#[inline(always)]
-fn divide_by<B: Bin, S: Sample>(
-    matrix: &BinMatrix<B>,
-    column: u32,
-    samples: &mut [S],
-    spare: &mut Vec<S>,
-    is_right: impl Fn(u16) -> bool,
-) -> usize {
-    let view = matrix.view_for(samples.len());
-    let (bins, step) = (view.column(column), view.row_step);
-    partition(samples, spare, move |_, row| is_right(bins[row as usize * step].into()))
-}
-
-/// Moves the samples that go left to the front, keeping both sides in row order, and returns how
-/// many they are.
-///
-/// The sides of 64 samples are first gathered in a word. Then nothing branches on a side, and no
-/// store waits for a load (see `histogram`).
-#[inline(never)]
-fn partition<S: Sample>(
-    samples: &mut [S],
-    spare: &mut Vec<S>,
-    is_right: impl FnMut(usize, u32) -> bool,
-) -> usize {
-    if spare.len() < samples.len() {
-        // Fresh zeros take no memory until they are written, and only the right side is.
-        *spare = bytemuck::zeroed_vec(samples.len());
-    }
-    let (all, rights) = (cells(samples), cells(spare));
-    let left = vectorized(
-        #[inline(always)]
-        move || {
-            let (mut left, mut right, mut is_right) = (0, 0, is_right);
-            for chunk in all.chunks(64) {
-                let (first, sample) = (left + right, |at: usize| chunk[at].get());
-                let sides =
-                    bit_mask((0..chunk.len()).map(|at| is_right(first + at, sample(at).row())));
-                right += pick(sides, &rights[right..], sample);
-                left += pick(!sides & low_bits(chunk.len()), &all[left..], sample);
-            }
-            left
-        },
-    );
-    let rights = &mut samples[left..];
-    rights.copy_from_slice(&spare[..rights.len()]);
-    left
 }

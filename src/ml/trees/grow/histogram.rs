@@ -17,7 +17,7 @@ const LOOKAHEAD: usize = 24;
 /// The cells of one pass should stay in the L2 cache.
 const PASS_CELLS: usize = 16 << 10;
 
-static ALL_BINS: LazyLock<Vec<u16>> = LazyLock::new(|| (0..=u16::MAX).collect());
+pub(super) static ALL_BINS: LazyLock<Vec<u16>> = LazyLock::new(|| (0..=u16::MAX).collect());
 
 /// The integer type that a matrix stores its bins in.
 pub(super) trait Bin: bytemuck::Pod + Into<u16> + Eq + Send + Sync {
@@ -50,8 +50,7 @@ impl Bin for u16 {
     }
 }
 
-/// One feature's histogram. It has empty bins only if the feature is numeric, no value is missing,
-/// and cells have one lane.
+/// One feature's histogram. It has empty bins only if the feature is numeric, and no value is missing.
 #[derive(Clone, Copy)]
 pub(super) struct Histogram<'a> {
     pub bins: &'a [u16],
@@ -63,8 +62,8 @@ impl Histogram<'_> {
     /// The last bin in use on the left of `cut`, and the first on its right.
     #[inline(always)]
     pub fn neighbours(self, cut: Cut, lanes: usize) -> (u16, u16) {
-        let empty = |&&cell: &&u64| lanes == 1 && cell == 0;
-        let gap = self.cells[cut.left_bins..].iter().take_while(empty).count();
+        let zeros = self.cells[cut.left_bins * lanes..].iter().take_while(|&&lane| lane == 0);
+        let gap = zeros.count() / lanes;
         (self.bins[cut.left_bins - 1], self.bins[cut.left_bins + gap])
     }
 }

@@ -2,8 +2,9 @@
 
 use super::categories::{Rearranged, credibility};
 use super::histogram::Histogram;
-use super::tally::{Cut, Tally};
+use super::tally::{Criterion, Cut};
 use crate::ml::trees::binning::{Feature, MISSING};
+use crate::ml::trees::tree::{NodeView, Rule};
 
 /// A categorical feature with more bins than this has its gains discounted. See [`credibility`].
 const TRUSTED_BINS: usize = 9;
@@ -20,6 +21,35 @@ pub(in crate::ml::trees) struct Split {
     pub gain: f64,
 }
 
+impl Split {
+    /// Whether a bin goes right, if the feature is numeric.
+    #[inline(always)]
+    pub(super) fn is_right(self) -> impl Fn(u16) -> bool + Copy {
+        // Subtracting one turns the missing bin into the largest.
+        let shift = u32::from(self.missing_right);
+        let last_left = u32::from(self.last_left) - shift;
+        move |bin| u32::from(bin).wrapping_sub(shift) > last_left
+    }
+
+    /// The split as a node of a tree. A categorical one lists its `right_bins` in `codes`.
+    #[inline(always)]
+    pub(super) fn node<'a>(
+        self,
+        feature: &Feature,
+        right_bins: &[u16],
+        codes: &'a mut Vec<u16>,
+    ) -> NodeView<'a> {
+        let rule = if feature.categorical {
+            codes.clear();
+            codes.extend(right_bins.iter().filter(|&&bin| bin != MISSING).map(|bin| bin - 1));
+            Rule::Among(codes.as_slice().into())
+        } else {
+            Rule::Above(feature.cuts[usize::from(self.last_left)])
+        };
+        NodeView::Split { feature: self.feature, rule, missing_right: self.missing_right }
+    }
+}
+
 /// One feature's histogram in one node.
 pub(super) struct Candidate<'a> {
     pub index: u32,
@@ -31,10 +61,10 @@ pub(super) struct Candidate<'a> {
 /// Keeps the best split of a node, from its histograms alone.
 #[derive(Default)]
 pub(super) struct Judge {
-    min_leaf: u64,
+    pub min_leaf: u64,
     pub best: Option<Split>,
     /// The best split's gain after any discount, and its feature's place in the draw.
-    merit: f64,
+    pub merit: f64,
     rank: usize,
     pub right_bins: Vec<u16>,
     /// The node's impurity per row, once it has been needed.
@@ -59,29 +89,30 @@ impl Judge {
         merit > self.merit || (merit == self.merit && rank < self.rank)
     }
 
+    /// `noise` gives the gain that chance alone brings a category. See [`credibility`].
     #[inline(always)]
-    pub fn consider<T: Tally>(
+    pub fn consider<T: Criterion>(
         &mut self,
         candidate: &Candidate<'_>,
-        tally: &T,
-        samples: &[T::Sample],
+        criterion: &T,
+        noise: impl FnOnce() -> f64,
     ) {
         let Histogram { cells, bins } = candidate.histogram;
         if bins.len() < 2 {
             return;
         }
         if candidate.feature.categorical {
-            return self.consider_categories(candidate, tally, samples);
+            return self.consider_categories(candidate, criterion, noise);
         }
         if bins[0] == MISSING {
-            self.consider_missing_right(candidate, tally);
+            self.consider_missing_right(candidate, criterion);
         }
-        if let Some(cut) = tally.best_cut(cells, self.min_leaf, &mut self.scratch) {
+        if let Some(cut) = criterion.best_cut(cells, self.min_leaf, &mut self.scratch) {
             // A missing value that training never met here goes to the heavier child.
             let missing_right = bins[0] != MISSING && cut.right_is_heavier;
             self.offer_threshold(
                 candidate,
-                candidate.histogram.neighbours(cut, tally.lanes()),
+                candidate.histogram.neighbours(cut, criterion.lanes()),
                 cut,
                 missing_right,
             );
@@ -89,9 +120,10 @@ impl Judge {
     }
 
     #[inline(never)]
-    fn consider_missing_right(&mut self, candidate: &Candidate<'_>, tally: &impl Tally) {
+    fn consider_missing_right(&mut self, candidate: &Candidate<'_>, criterion: &impl Criterion) {
         let order = (1..candidate.histogram.bins.len()).chain([0]);
-        if let Some(cut) = self.rearranged.cut(tally, candidate.histogram, order, self.min_leaf) {
+        if let Some(cut) = self.rearranged.cut(criterion, candidate.histogram, order, self.min_leaf)
+        {
             let bins = &self.rearranged.bins;
             self.offer_threshold(
                 candidate,
@@ -126,21 +158,20 @@ impl Judge {
     }
 
     #[inline(always)]
-    fn consider_categories<T: Tally>(
+    fn consider_categories<T: Criterion>(
         &mut self,
         candidate: &Candidate<'_>,
-        tally: &T,
-        samples: &[T::Sample],
+        criterion: &T,
+        noise: impl FnOnce() -> f64,
     ) {
         let &Candidate { histogram, rank, .. } = candidate;
-        let Some(cut) = self.rearranged.group(tally, histogram, self.min_leaf) else { return };
+        let Some(cut) = self.rearranged.group(criterion, histogram, self.min_leaf) else { return };
         let mut merit = cut.gain;
         if candidate.feature.bins() > TRUSTED_BINS
             && histogram.bins.len() > 2
             && self.beaten_by(merit, rank)
         {
-            let per_row = || tally.impurity(samples) / (samples.len() - 1) as f64;
-            merit *= credibility(tally, histogram, *self.noise.get_or_insert_with(per_row));
+            merit *= credibility(criterion, histogram, *self.noise.get_or_insert_with(noise));
         }
         if self.beaten_by(merit, rank) {
             // The lighter group goes right, so that categories absent here follow the heavier.

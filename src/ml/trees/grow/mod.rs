@@ -9,16 +9,20 @@
 //! root. So a node's split is a pure function of its rows, whoever computes it and when.
 //!
 //! Filling histograms and partitioning take most of the time in large nodes, scanning in small ones.
+//!
+//! Boosting grows its trees in another order, and from gradients: see `newton`.
 
 mod bag;
 mod categories;
 mod class_tally;
+mod divide;
 mod few_rows;
 mod fixed;
 mod grower;
 mod histogram;
 mod judge;
 mod moment_tally;
+mod newton;
 mod sparse_node;
 mod splitter;
 mod tally;
@@ -26,4 +30,5 @@ mod target;
 
 pub(super) use bag::Bag;
 pub(super) use grower::{Grown, Limits, grow};
+pub(super) use newton::{Derivatives, Fitted, Nursery, Shape, Spares, Workspace};
 pub(super) use target::{Classes, Target, Values};

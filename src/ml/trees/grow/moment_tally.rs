@@ -5,7 +5,7 @@
 use std::cell::OnceCell;
 
 use super::fixed::Fixed;
-use super::tally::{Cut, Sample, Tally};
+use super::tally::{Criterion, Cut, Sample, Tally};
 use crate::linalg::float::{float, larger, small_float};
 
 /// How many cuts are scored at once.
@@ -88,25 +88,10 @@ fn plus<const LANES: usize>(a: [u64; LANES], b: [u64; LANES]) -> [u64; LANES] {
     std::array::from_fn(|lane| a[lane] + b[lane])
 }
 
-impl<S: Sample, E: Fn(&S) -> [u64; LANES], const LANES: usize> Tally
-    for MomentTally<'_, S, E, LANES>
-{
-    type Sample = S;
-    type Entry = [u64; LANES];
-
+impl<S, E: Fn(&S) -> [u64; LANES], const LANES: usize> Criterion for MomentTally<'_, S, E, LANES> {
     #[inline(always)]
     fn lanes(&self) -> usize {
         LANES
-    }
-
-    #[inline(always)]
-    fn entry(&self, sample: &S) -> [u64; LANES] {
-        (self.encode)(sample)
-    }
-
-    #[inline(always)]
-    fn add(&self, cell: &mut [u64], entry: [u64; LANES]) {
-        cell.iter_mut().zip(entry).for_each(|(sum, more)| *sum += more);
     }
 
     fn total(&self) -> &[u64] {
@@ -178,6 +163,23 @@ impl<S: Sample, E: Fn(&S) -> [u64; LANES], const LANES: usize> Tally
     fn purity(&self, cell: &[u64]) -> f64 {
         let (part, whole) = (self.moments(cell), self.moments(self.whole()));
         Self::surplus(&part, &whole).powi(2) / (float(part.weight) * float(whole.weight).powi(2))
+    }
+}
+
+impl<S: Sample, E: Fn(&S) -> [u64; LANES], const LANES: usize> Tally
+    for MomentTally<'_, S, E, LANES>
+{
+    type Sample = S;
+    type Entry = [u64; LANES];
+
+    #[inline(always)]
+    fn entry(&self, sample: &S) -> [u64; LANES] {
+        (self.encode)(sample)
+    }
+
+    #[inline(always)]
+    fn add(&self, cell: &mut [u64], entry: [u64; LANES]) {
+        cell.iter_mut().zip(entry).for_each(|(sum, more)| *sum += more);
     }
 
     fn impurity(&self, samples: &[S]) -> f64 {

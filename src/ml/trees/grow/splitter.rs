@@ -185,7 +185,7 @@ impl<'a> Splitter<'a> {
                         judge.consider(
                             &Candidate { index, rank, feature, histogram },
                             tally,
-                            samples,
+                            || tally.impurity(samples) / (samples.len() - 1) as f64,
                         );
                     }
                 },

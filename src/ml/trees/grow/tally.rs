@@ -7,6 +7,13 @@ pub(in crate::ml::trees) trait Sample:
     fn row(&self) -> u32;
 }
 
+impl Sample for u32 {
+    #[inline(always)]
+    fn row(&self) -> u32 {
+        *self
+    }
+}
+
 /// The best place to cut a sequence of bins in two.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Cut {
@@ -17,19 +24,11 @@ pub(super) struct Cut {
     pub right_is_heavier: bool,
 }
 
-/// Counts the rows of one node in cells of a few integers ("lanes"), and judges cuts by them.
+/// Judges the cuts of one node, from cells of a few integers ("lanes") that count its rows.
 ///
 /// A run of cells is their lanes, end to end.
-pub(super) trait Tally {
-    type Sample: Sample;
-    /// What one sample adds to a cell.
-    type Entry: Copy;
-
+pub(super) trait Criterion {
     fn lanes(&self) -> usize;
-
-    fn entry(&self, sample: &Self::Sample) -> Self::Entry;
-
-    fn add(&self, cell: &mut [u64], entry: Self::Entry);
 
     /// The cell of the whole node.
     fn total(&self) -> &[u64];
@@ -44,6 +43,17 @@ pub(super) trait Tally {
 
     /// The gain of a split is the purity of its parts less that of the whole.
     fn purity(&self, cell: &[u64]) -> f64;
+}
+
+/// Counts the samples of a forest's node in the cells of its criterion.
+pub(super) trait Tally: Criterion {
+    type Sample: Sample;
+    /// What one sample adds to a cell.
+    type Entry: Copy;
+
+    fn entry(&self, sample: &Self::Sample) -> Self::Entry;
+
+    fn add(&self, cell: &mut [u64], entry: Self::Entry);
 
     /// The gain of splitting the node until every part is pure.
     fn impurity(&self, samples: &[Self::Sample]) -> f64;

@@ -10,8 +10,7 @@
 use std::hint::select_unpredictable;
 
 use super::{
-    CATEGORICAL, INDEX_MASK, Input, LISTED, MISSING_KEY, MISSING_RIGHT, Node, NodeView, PANEL,
-    Tile, Tree,
+    CATEGORICAL, INDEX_MASK, LISTED, MISSING_KEY, MISSING_RIGHT, Node, NodeView, PANEL, Tile, Tree,
 };
 use crate::cpu::{bit_mask, cells, low_bits, pick, prefetch, vectorized};
 
@@ -47,20 +46,6 @@ pub(in crate::ml::trees) struct Walk {
 }
 
 impl Tree {
-    /// The leaf of one row, whose value in a column is `value(column)`.
-    pub(in crate::ml::trees) fn leaf_of(
-        &self,
-        inputs: &[Input],
-        value: impl Fn(u32) -> f64,
-    ) -> NodeView<'_> {
-        let mut node = self.node(0);
-        while let Some(feature) = node.feature() {
-            let input = inputs[feature as usize];
-            node = self.node(self.step::<true>(node, input.key(value(input.column))));
-        }
-        self.leaf(node.payload)
-    }
-
     /// Calls `arrive` with each of the first `height` rows of `tile`, and its leaf.
     #[inline(always)]
     pub(in crate::ml::trees) fn route_all(
@@ -111,7 +96,7 @@ impl Tree {
     }
 
     #[inline(always)]
-    fn node(&self, link: u32) -> &Node {
+    pub(super) fn node(&self, link: u32) -> &Node {
         &self.nodes[(link & INDEX_MASK) as usize]
     }
 
@@ -206,7 +191,7 @@ impl Tree {
 
     /// The link to the child that `key` goes to. It still carries the flags of `node`.
     #[inline(always)]
-    fn step<const GENERAL: bool>(&self, node: &Node, key: u64) -> u32 {
+    pub(super) fn step<const GENERAL: bool>(&self, node: &Node, key: u64) -> u32 {
         let Node { payload, link, .. } = *node;
         if !GENERAL {
             return link + u32::from(key > payload);

@@ -5,6 +5,7 @@
 
 mod builder;
 mod descend;
+mod one_row;
 mod tile;
 
 use std::borrow::Cow;
