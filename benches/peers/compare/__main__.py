@@ -12,6 +12,7 @@ from .bench import ROOT, Bench, JobError, build, notice
 from .suites import (
     accuracy,
     beyond_memory,
+    boosting,
     collection,
     forests,
     matrices,

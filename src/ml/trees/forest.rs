@@ -1,5 +1,6 @@
 //! A trained forest.
 
+use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
 
@@ -11,7 +12,7 @@ use crate::ml::{Metrics, Unseen};
 /// It holds the names and types of its columns, their categories and its classes, so it can score
 /// raw data. It dereferences to [`TreeEnsemble`] for its trees, and on to
 /// [`Predictor`](crate::ml::Predictor) for that. Cloning it copies a handle.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct ForestModel {
     pub(super) trees: TreeEnsemble,
     pub(super) out_of_bag_score: Option<f64>,
@@ -53,5 +54,11 @@ impl Deref for ForestModel {
 
     fn deref(&self) -> &TreeEnsemble {
         &self.trees
+    }
+}
+
+impl fmt::Debug for ForestModel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("ForestModel").field(&self.trees).finish_non_exhaustive()
     }
 }

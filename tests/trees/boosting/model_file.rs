@@ -56,7 +56,7 @@ fn nonsense_behind_valid_checksums_is_refused_or_harmless() {
                     continue;
                 };
                 // A changed width is refused here.
-                _ = model.predict_matrix(&ctx, &normal_matrix(9, 4, 1));
+                _ = model.predict_matrix(&ctx, normal_matrix(9, 4, 1));
                 assert!(model.tree(0).unwrap().to_string().contains("add"));
             }
         }

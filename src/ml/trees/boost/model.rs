@@ -1,5 +1,6 @@
 //! A trained boosted model.
 
+use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
 
@@ -14,7 +15,7 @@ use crate::ml::trees::link::ScoreLink;
 /// [`link`](Self::link) turns scores into predictions. The model dereferences to [`TreeEnsemble`]
 /// for its trees, and on to [`Predictor`](crate::ml::Predictor) to score data. Cloning it copies a
 /// handle.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct BoostedModel {
     pub(in crate::ml::trees) trees: TreeEnsemble,
     pub(in crate::ml::trees) summary: Option<Arc<BoostingSummary>>,
@@ -78,5 +79,11 @@ impl Deref for BoostedModel {
 
     fn deref(&self) -> &TreeEnsemble {
         &self.trees
+    }
+}
+
+impl fmt::Debug for BoostedModel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("BoostedModel").field(&self.trees).finish_non_exhaustive()
     }
 }

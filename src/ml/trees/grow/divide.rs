@@ -144,7 +144,8 @@ mod tests {
         #[test]
         fn both_partitions_are_stable(sides in prop::collection::vec(any::<bool>(), 0..700)) {
             let rows = Vec::from_iter(0..sides.len() as u32);
-            let (right, left): (Vec<_>, Vec<_>) = rows.iter().partition(|&&row| sides[row as usize]);
+            let (right, left): (Vec<u32>, Vec<u32>) =
+                rows.iter().partition(|&&row| sides[row as usize]);
             let (mut first, mut second, mut spare) = (rows.clone(), rows.clone(), rows);
             prop_assert_eq!(partition(&mut first, &mut spare, |at, _| sides[at]), left.len());
             prop_assert_eq!(partition_rows(&mut second, &mut spare, drop, |row| sides[row]), left.len());

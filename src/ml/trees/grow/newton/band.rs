@@ -26,13 +26,20 @@ enum Store {
     Packed(Packed),
     /// One column of the wide store.
     Wide(u32),
-    /// A run of the sparse store's columns, from this one on.
-    Sparse(u32),
+    Sparse(SparseRun),
+}
+
+/// Some of a run of the sparse store's columns.
+struct SparseRun {
+    columns: Vec<u32>,
+    /// For every column from the first of those to the last: its place among them, if it has one.
+    places: Vec<Option<u32>>,
 }
 
 impl<'a> Band<'a> {
-    /// Bands that hold each feature of `data` once.
-    pub fn all(data: &'a Binned) -> Vec<Self> {
+    /// Bands that hold each feature of `data` once, but for sparse ones with too few values to fill
+    /// a leaf of `min_leaf` rows. In text, that is most of them.
+    pub fn all(data: &'a Binned, min_leaf: u64) -> Vec<Self> {
         let Binned { narrow, wide, sparse, features, .. } = data;
         let mut bands = Vec::new();
         for packed in Packed::all(data) {
@@ -43,15 +50,21 @@ impl<'a> Band<'a> {
         for (column, &feature) in (0..).zip(&wide.features) {
             bands.push(Self::new(data, Store::Wide(column), vec![feature], 1.0));
         }
-        let columns = Vec::from_iter(0..sparse.width() as u32);
+        let stored = |&column: &u32| sparse.column(column).0.len();
+        let columns = (0..sparse.width() as u32).filter(|column| stored(column) as u64 >= min_leaf);
+        let columns = Vec::from_iter(columns);
         let cells: usize =
             columns.iter().map(|&c| features[sparse.feature(c) as usize].bins()).sum();
         let runs = (cells / SPARSE_CELLS).clamp(1, rayon::current_num_threads());
         for run in columns.chunks(columns.len().div_ceil(runs).max(1)) {
-            let entries: usize = run.iter().map(|&column| sparse.column(column).0.len()).sum();
+            let mut places = vec![None; (run[run.len() - 1] - run[0]) as usize + 1];
+            (0..)
+                .zip(run)
+                .for_each(|(place, column)| places[(column - run[0]) as usize] = Some(place));
             let features = run.iter().map(|&column| sparse.feature(column)).collect();
-            let additions = entries as f64 / f64::from(data.rows());
-            bands.push(Self::new(data, Store::Sparse(run[0]), features, additions));
+            let additions = run.iter().map(stored).sum::<usize>() as f64 / f64::from(data.rows());
+            let store = Store::Sparse(SparseRun { columns: run.to_vec(), places });
+            bands.push(Self::new(data, store, features, additions));
         }
         bands
     }
@@ -101,7 +114,7 @@ impl<'a> Band<'a> {
                 tiles.with(|tile| packed.count(rows, cells, self.len(), tile))
             }
             Store::Wide(column) => self.count_wide(column, rows, cells),
-            Store::Sparse(first) => self.count_sparse(first, rows, cells),
+            Store::Sparse(ref run) => self.count_sparse(run, rows, cells),
         }
     }
 
@@ -118,21 +131,22 @@ impl<'a> Band<'a> {
     }
 
     /// Only stored values are counted. The bin of zero gets the rest.
-    fn count_sparse(&self, first: u32, rows: &[u32], cells: &[Cell]) -> Vec<Cell> {
-        let (sparse, mut histograms, mut total) =
-            (&self.data.sparse, vec![[0; 2]; self.len()], [0; 2]);
-        let starts = &self.starts[..self.features.len()];
+    fn count_sparse(&self, run: &SparseRun, rows: &[u32], cells: &[Cell]) -> Vec<Cell> {
+        let (sparse, first) = (&self.data.sparse, run.columns[0]);
+        let (mut histograms, mut total) = (vec![[0; 2]; self.len()], [0; 2]);
         for &row in rows {
             let ((columns, bins), cell) = (sparse.entries_of(row), cells[row as usize]);
             let skipped = if first == 0 { 0 } else { columns.partition_point(|&at| at < first) };
             for (&column, &bin) in columns[skipped..].iter().zip(&bins[skipped..]) {
-                let Some(start) = starts.get((column - first) as usize) else { break };
-                let sum = &mut histograms[start + usize::from(bin)];
-                *sum = plus(*sum, cell);
+                let Some(&place) = run.places.get((column - first) as usize) else { break };
+                if let Some(place) = place {
+                    let sum = &mut histograms[self.starts[place as usize] + usize::from(bin)];
+                    *sum = plus(*sum, cell);
+                }
             }
             total = plus(total, cell);
         }
-        for (column, &[start, end]) in (first..).zip(self.starts.array_windows()) {
+        for (&column, &[start, end]) in run.columns.iter().zip(self.starts.array_windows()) {
             let rest = minus(total, sum(&histograms[start..end]));
             let zeros = &mut histograms[start + usize::from(sparse.zero_bin(column))];
             *zeros = plus(*zeros, rest);

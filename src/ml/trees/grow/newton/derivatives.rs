@@ -133,8 +133,14 @@ struct Sums {
 }
 
 impl Newton {
+    /// How many of the node's rows are not in `cell`.
     #[inline(always)]
-    pub fn count(&self, cell: Cell) -> u64 {
+    pub fn count_without(&self, cell: Cell) -> u64 {
+        self.count(minus(self.total, cell))
+    }
+
+    #[inline(always)]
+    fn count(&self, cell: Cell) -> u64 {
         cell[1] & ((1 << self.count_bits) - 1)
     }
 
@@ -197,7 +203,7 @@ impl Criterion for Newton {
             Cut {
                 left_bins: last_left + 1,
                 gain: f64::from_bits(best as u64 & !TAG),
-                right_is_heavier: self.count(minus(self.total, left)) > self.count(left),
+                right_is_heavier: self.count_without(left) > self.count(left),
             }
         })
     }

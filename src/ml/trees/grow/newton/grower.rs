@@ -149,8 +149,7 @@ impl Grower<'_> {
             };
             let search = |side: usize, histograms: &[Cell]| {
                 let question = questions[side].as_ref()?;
-                searchers
-                    .with(|searcher| searcher.search(&data.features, band, histograms, question))
+                searchers.with(|searcher| searcher.search(data, band, histograms, question))
             };
             let ((second_choice, second), first_choice) = join_if(
                 share > 1 && band.len() >= SHARED_CELLS,

@@ -46,7 +46,7 @@ pub(in crate::ml::trees) struct Nursery<'a> {
 impl<'a> Nursery<'a> {
     pub fn new(data: &'a Binned, shape: Shape) -> Self {
         let (tiles, searchers) = Default::default();
-        Self { data, shape, bands: Band::all(data), tiles, searchers }
+        Self { data, shape, bands: Band::all(data, shape.limits.min_leaf), tiles, searchers }
     }
 
     /// Whether features with these numbers of `bins` fill more than one band. Every node counts every

@@ -5,7 +5,7 @@ use super::derivatives::Newton;
 use super::{Cell, plus};
 use crate::cpu::vectorized;
 use crate::engine::random::Key;
-use crate::ml::trees::binning::{Feature, MISSING};
+use crate::ml::trees::binning::{Binned, Home, MISSING};
 use crate::ml::trees::grow::histogram::{ALL_BINS, Histogram};
 use crate::ml::trees::grow::judge::{Candidate, Judge, Split};
 
@@ -67,7 +67,7 @@ pub(super) struct Searcher {
 impl Searcher {
     pub fn search(
         &mut self,
-        features: &[Feature],
+        data: &Binned,
         band: &Band<'_>,
         histograms: &[Cell],
         question: &Question,
@@ -84,7 +84,14 @@ impl Searcher {
                         continue;
                     }
                     let (feature, all) =
-                        (&features[index as usize], band.histogram(place, histograms));
+                        (&data.features[index as usize], band.histogram(place, histograms));
+                    if let Home::Sparse(column) = feature.home {
+                        // One side of any split has only values that are not zero.
+                        let zeros = all[usize::from(data.sparse.zero_bin(column))];
+                        if question.criterion.count_without(zeros) < question.min_leaf {
+                            continue;
+                        }
+                    }
                     let histogram = if feature.categorical || all[usize::from(MISSING)] != [0; 2] {
                         without_empty_bins(all, bins, cells)
                     } else {
@@ -102,7 +109,7 @@ impl Searcher {
 
         let split = judge.best.filter(|_| judge.merit > 0.0)?;
         let all = band.histogram(best_place, histograms);
-        let (right_bins, right) = if features[split.feature as usize].categorical {
+        let (right_bins, right) = if data.features[split.feature as usize].categorical {
             judge.right_bins.sort_unstable();
             let right = judge.right_bins.iter().map(|&bin| all[usize::from(bin)]);
             (judge.right_bins.clone(), right.fold([0; 2], plus))
