@@ -181,6 +181,17 @@ fn one_separated_term_leaves_the_others_their_tests() {
 }
 
 #[test]
+fn separation_is_not_blamed_on_what_is_collinear_with_its_cause() {
+    // An indicator for each of four groups, of which only the last is all zeros.
+    let indicators = |row: usize| Vec::from_iter((0..4).map(|group| f64::from(row / 4 == group)));
+    let y = (0..14).map(|row| f64::from(row < 12 && row % 4 <= row / 4));
+    let rows = Rows { x: (0..14).map(indicators).collect(), y: y.collect(), weights: None };
+    let model = LogisticRegression::new().fit(rows.dense()).unwrap();
+    assert_eq!(model.summary().separated, ["x3"]);
+    assert_eq!(model.summary().collinear, ["x0", "x1", "x2"]);
+}
+
+#[test]
 fn a_far_outlier_is_not_separation() {
     let mut rows = two_groups(0.0, 1.0);
     rows.x.push(vec![1e6]);

@@ -14,7 +14,7 @@ from ..bench import Measured
 from ..data.problems import Matrix, Problem
 from .timing import best_of
 
-TOLERANCES = [10.0**-digits for digits in range(2, 13)]
+TOLERANCES = [10.0**-digits for digits in range(13)]
 MOST_ITERATIONS = 100_000
 
 
@@ -47,8 +47,9 @@ def solve(make: Callable[[float], Any], tolerance: float, x: Matrix, y: Matrix) 
 
 
 def run(peer: str, job: dict[str, Any]) -> Measured:
+    job = job | {"folder": Path(job["folder"])}
     given = {field.name: job[field.name] for field in fields(Problem)}
-    problem = Problem(**(given | {"folder": Path(job["folder"])}))
+    problem = Problem(**given)
     x, y = problem.load()
     make = estimator(peer, problem, len(y))
     warnings.simplefilter("ignore")

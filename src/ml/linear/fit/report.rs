@@ -18,7 +18,7 @@ const NAMED_IN_SUMMARY: usize = MOST_DIRECT;
 impl Problem<'_> {
     pub(super) fn model(&self, mut fitted: Fitted) -> LinearModel {
         let (outputs, width) = (self.scaling.outputs, self.rows.width);
-        let separated = self.separated_terms(&fitted.ending);
+        let separated = self.separated_terms(&fitted);
         let mut summary = self.summary(&fitted);
         let mut errors = Vec::new();
         if let Some(factor) = &fitted.factor {
@@ -118,8 +118,10 @@ impl Problem<'_> {
     }
 
     /// The terms whose coefficients run off, with the intercept as the last.
-    fn separated_terms(&self, ending: &Ending) -> Vec<usize> {
-        let Ending::Separated(step) = ending else { return Vec::new() };
+    fn separated_terms(&self, fitted: &Fitted) -> Vec<usize> {
+        let Ending::Separated(step) = &fitted.ending else { return Vec::new() };
+        // The shortest step would spread the blame over all that is collinear with the cause.
+        let step = &fitted.factor.as_ref().map_or_else(|| step.clone(), |factor| factor.sparsest(step));
         let largest = |values: &[f64]| values.iter().fold(0.0, |most: f64, by| most.max(by.abs()));
         let (width, outputs) = (self.rows.width, self.scaling.outputs);
         let least = 1e-3 * largest(&step[..width * outputs]);

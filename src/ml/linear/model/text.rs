@@ -8,7 +8,7 @@ use crate::ml::metrics::{align, significant};
 use crate::ml::{Family, counted};
 
 /// With more coefficients than this, the zeros are left out, and then the last.
-const MOST_LISTED: usize = 200;
+const MOST_LISTED: usize = 500;
 
 impl LinearModel {
     /// The kind of regression, as a phrase such as "A logistic regression".
@@ -57,7 +57,8 @@ impl LinearModel {
         writeln!(f, "{}", align(&rows, 1))?;
         if let left_out @ 1.. = count + intercepts - terms.len() {
             let zeros = self.coefficients().iter().filter(|&&value| value == 0.0).count();
-            writeln!(f, "and {left_out} more, of which {zeros} are zero")?;
+            let zeros = if zeros > 0 { format!(", of which {zeros} are zero") } else { String::new() };
+            writeln!(f, "and {left_out} more{zeros}")?;
         }
         if has_tests {
             writeln!(f, "Signif. codes: 0 '***' 0.001 '**' 0.01 '*' 0.05 '.' 0.1 ' ' 1")?;

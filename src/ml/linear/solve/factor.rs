@@ -11,6 +11,7 @@ use faer::linalg::triangular_solve::{
 use faer::{Par, Spec};
 use ndarray::{Array2, ArrayView2, Axis, ShapeBuilder, aview1, s};
 
+use super::{Lasso, Penalty};
 use crate::linalg::kernel::dense::{gemm, product};
 use crate::linalg::kernel::{Householder, as_faer, as_faer_mut};
 use crate::ml::linear::data::Rows;
@@ -164,6 +165,24 @@ impl Factor {
             }
         }
         variances
+    }
+
+    /// A step that differs from `step` only within the null space, and moves few parameters.
+    pub fn sparsest(&self, step: &[f64]) -> Vec<f64> {
+        if !self.is_singular() {
+            return step.to_vec();
+        }
+        let size = self.order.len();
+        let mut projection = Array2::eye(size);
+        self.project(&mut projection);
+        let position = Vec::from_iter(self.order.iter().map(|&(column, _)| step[column]));
+        let slight = 1e-6 * position.iter().fold(0.0, |most: f64, by| most.max(by.abs()));
+        let penalty = &Penalty { l1: vec![slight; size], l2: vec![0.0; size] };
+        let mut lasso = Lasso { hessian: projection.view(), penalty, position, gradient: vec![0.0; size] };
+        lasso.minimize((1e-3 * slight).powi(2), 2000);
+        let mut sparsest = vec![0.0; step.len()];
+        self.order.iter().zip(lasso.position).for_each(|(&(column, _), by)| sparsest[column] = by);
+        sparsest
     }
 
     fn pivoted(&self, rows: ArrayView2<'_, f64>) -> Array2<f64> {
