@@ -13,7 +13,9 @@ from ..report import Table, duration, ratio
 
 # How far a peer's objective may be above firesteel's, as a share of it.
 GAP = 1e-8
-LIMIT_SECONDS = 20
+# The first peer always finishes. A fit of another may take this many times as long, or so long.
+PATIENCE = 1.2
+LEAST_LIMIT = 3
 PATH = 100
 
 METHOD = (
@@ -52,22 +54,22 @@ def scikit_learn(*solvers: str) -> tuple[str, ...]:
 BOTH = ("rows", "table")
 NUMBERS = problems.dense(1_000_000, 100, "squared")
 LOGISTIC = (
-    "oneDAL lbfgs",
+    *scikit_learn("newton-cholesky", "newton-cg", "lbfgs"),
     "oneDAL newton-cg",
-    *scikit_learn("lbfgs", "newton-cg", "newton-cholesky"),
+    "oneDAL lbfgs",
 )
-SPARSE = scikit_learn("lbfgs", "newton-cg", "liblinear", "liblinear dual")
+SPARSE = scikit_learn("liblinear dual", "liblinear", "newton-cg", "lbfgs")
 SQUARES = Workload(NUMBERS, "squared", ("oneDAL", *scikit_learn("Cholesky")), BOTH)
 CLASSES = Workload(problems.dense(1_000_000, 100, "logistic"), "logistic", LOGISTIC, BOTH)
 COUNTS = Workload(
-    problems.dense(1_000_000, 100, "poisson"), "poisson", scikit_learn("lbfgs", "newton-cholesky")
+    problems.dense(1_000_000, 100, "poisson"), "poisson", scikit_learn("newton-cholesky", "lbfgs")
 )
 WORKLOADS = {
     "least-squares": SQUARES,
     "least-squares-small": replace(
         SQUARES, arrays=problems.dense(10_000, 20, "squared"), layouts=("rows",)
     ),
-    "lasso": Workload(NUMBERS, "squared", scikit_learn("descent", "Gramian"), lasso=0.01),
+    "lasso": Workload(NUMBERS, "squared", scikit_learn("Gramian", "descent"), lasso=0.01),
     "logistic": CLASSES,
     "logistic-small": replace(
         CLASSES, arrays=problems.dense(10_000, 20, "logistic"), layouts=("rows",)
@@ -98,7 +100,8 @@ def run(bench: Bench) -> list[Table]:
     fits = Table("Fitting a regression", METHOD, header)
     solvers = Table(
         "Each peer on those regressions",
-        f"A peer is cut off after a fit of {LIMIT_SECONDS} s. † marks one that fell short.",
+        f"A peer is cut off once a fit outlasts both {LEAST_LIMIT} s and {PATIENCE}× the time of the "
+        "row's first. † marks one that never came near enough.",
         ["row", "peer", "time", "tolerance", "gap"],
     )
     paths = Table(
@@ -122,10 +125,12 @@ def run(bench: Bench) -> list[Table]:
         target = optimum * (1 + GAP)
 
         results: dict[str, Measured] = {}
+        limit = 0.0
         for peer in workload.peers:
-            cells = [f"> {LIMIT_SECONDS} s", "–", "–"]
+            cells = [f"> {limit:.0f} s", "–", "–"]
             with contextlib.suppress(CutOffError):
-                result = bench.peer(peer, {**job, "target": target, "limit_seconds": LIMIT_SECONDS})
+                result = bench.peer(peer, {**job, "target": target, "limit_seconds": limit})
+                limit = limit or max(LEAST_LIMIT, PATIENCE * result["seconds"])
                 results[peer] = result
                 time = duration(result["seconds"]) + (" †" if result["objective"] > target else "")
                 cells = [time, f"{result['tolerance']:.0e}", gap(result, optimum)]

@@ -9,6 +9,7 @@ use ndarray::{Array2, ArrayView2, ArrayViewMut2, CowArray, Ix2, aview1, s};
 use super::Inputs;
 use super::lines::Lines;
 use crate::cpu::{prefetch, vectorized};
+use crate::linalg::kernel::compressed::add_dots;
 use crate::linalg::kernel::dense::{axpy, axpy_inline, gemm};
 use crate::linalg::{Csr, RowBlock, VectorView};
 
@@ -168,18 +169,18 @@ fn sparse_dots(
     sums: &[f64],
     margins: &mut [f64],
 ) {
-    let (indices, values, starts) = (matrix.indices(), matrix.data(), matrix.proper_indptr());
-    for (&[start, end], margin) in starts[rows.start..].array_windows().zip(margins) {
-        if coefficients.len() > CACHED_COEFFICIENTS {
-            for &term in indices.get(start + ENTRIES_AHEAD..end + ENTRIES_AHEAD).unwrap_or_default()
-            {
-                prefetch(coefficients, term as usize);
-                prefetch(if sums.is_empty() { coefficients } else { sums }, term as usize);
-            }
+    if coefficients.len() <= CACHED_COEFFICIENTS {
+        return add_dots(matrix, rows, coefficients, margins);
+    }
+    let sums = if sums.is_empty() { coefficients } else { sums };
+    for (row, margin) in rows.zip(margins) {
+        let stored = matrix.indptr().outer_inds_sz(row);
+        let ahead = matrix.indices().get(stored.start + ENTRIES_AHEAD..stored.end + ENTRIES_AHEAD);
+        for &term in ahead.unwrap_or_default() {
+            prefetch(coefficients, term as usize);
+            prefetch(sums, term as usize);
         }
-        *margin +=
-            VectorView::Sparse { indices: &indices[start..end], values: &values[start..end] }
-                .dot(coefficients);
+        *margin += VectorView::of_row(matrix, row).dot(coefficients);
     }
 }
 

@@ -121,7 +121,8 @@ impl Problem<'_> {
     fn separated_terms(&self, fitted: &Fitted) -> Vec<usize> {
         let Ending::Separated(step) = &fitted.ending else { return Vec::new() };
         // The shortest step would spread the blame over all that is collinear with the cause.
-        let step = &fitted.factor.as_ref().map_or_else(|| step.clone(), |factor| factor.sparsest(step));
+        let step =
+            &fitted.factor.as_ref().map_or_else(|| step.clone(), |factor| factor.sparsest(step));
         let largest = |values: &[f64]| values.iter().fold(0.0, |most: f64, by| most.max(by.abs()));
         let (width, outputs) = (self.rows.width, self.scaling.outputs);
         let least = 1e-3 * largest(&step[..width * outputs]);

@@ -57,7 +57,8 @@ impl LinearModel {
         writeln!(f, "{}", align(&rows, 1))?;
         if let left_out @ 1.. = count + intercepts - terms.len() {
             let zeros = self.coefficients().iter().filter(|&&value| value == 0.0).count();
-            let zeros = if zeros > 0 { format!(", of which {zeros} are zero") } else { String::new() };
+            let zeros =
+                if zeros > 0 { format!(", of which {zeros} are zero") } else { String::new() };
             writeln!(f, "and {left_out} more{zeros}")?;
         }
         if has_tests {

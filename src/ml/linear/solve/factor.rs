@@ -178,7 +178,8 @@ impl Factor {
         let position = Vec::from_iter(self.order.iter().map(|&(column, _)| step[column]));
         let slight = 1e-6 * position.iter().fold(0.0, |most: f64, by| most.max(by.abs()));
         let penalty = &Penalty { l1: vec![slight; size], l2: vec![0.0; size] };
-        let mut lasso = Lasso { hessian: projection.view(), penalty, position, gradient: vec![0.0; size] };
+        let mut lasso =
+            Lasso { hessian: projection.view(), penalty, position, gradient: vec![0.0; size] };
         lasso.minimize((1e-3 * slight).powi(2), 2000);
         let mut sparsest = vec![0.0; step.len()];
         self.order.iter().zip(lasso.position).for_each(|(&(column, _), by)| sparsest[column] = by);
