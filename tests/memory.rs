@@ -1,4 +1,4 @@
-//! What trees allocate. This has a process to itself, since it counts every allocation.
+//! What models allocate. This has a process to itself, since it counts every allocation.
 #![allow(unsafe_code)]
 
 use std::alloc::{GlobalAlloc, Layout, System};
@@ -44,6 +44,7 @@ fn memory_follows_the_job() {
     f17_nodes_hold_no_class_table_and_prediction_does_not_grow_with_the_trees(&ctx);
     scoring_a_file_takes_flat_memory(&ctx);
     scoring_single_rows_allocates_nothing(&ctx);
+    a_regression_on_a_file_stays_near_the_memory_limit();
 }
 
 fn f17_nodes_hold_no_class_table_and_prediction_does_not_grow_with_the_trees(ctx: &Context) {
@@ -106,4 +107,16 @@ fn scoring_single_rows_allocates_nothing(ctx: &Context) {
             assert_eq!(measure(predict).2, 0, "{model:?}");
         }
     }
+}
+
+fn a_regression_on_a_file_stays_near_the_memory_limit() {
+    let ctx = Context::builder().threads(1).memory_limit(4 << 20).build().unwrap();
+    let file = tempfile::Builder::new().suffix(".csv").tempfile().unwrap();
+    let line = |row: u32| format!("{}.5,0.{},0.{},{}\n", row % 7, row % 11, row % 13, row % 17 / 9);
+    let lines = String::from_iter((0..7 * 11 * 13 * 17).map(line));
+    // Two million rows, which take 64 MB as numbers.
+    std::fs::write(&file, "a,b,c,y\n".to_owned() + &lines.repeat(120)).unwrap();
+    let (model, _, peak) =
+        measure(|| LogisticRegression::new().fit((&ctx.read_csv(&file).unwrap(), "y")).unwrap());
+    assert!(model.summary().converged && peak < 24 << 20, "{peak} bytes");
 }

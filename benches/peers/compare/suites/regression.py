@@ -100,8 +100,8 @@ def run(bench: Bench) -> list[Table]:
     fits = Table("Fitting a regression", METHOD, header)
     solvers = Table(
         "Each peer on those regressions",
-        f"A peer is cut off once a fit outlasts both {LEAST_LIMIT} s and {PATIENCE}× the time of the "
-        "row's first. † marks one that never came near enough.",
+        f"A peer is cut off once a fit outlasts both {LEAST_LIMIT} s and {PATIENCE}× the time "
+        "of the row's first. † marks one that never came near enough.",
         ["row", "peer", "time", "tolerance", "gap"],
     )
     paths = Table(
