@@ -13,6 +13,8 @@ pub(crate) enum Workers<'a> {
     /// Rayon's current pool, for local matrices.
     Ambient,
     Of(&'a Context),
+    /// Only the calling thread.
+    Alone,
 }
 
 impl Workers<'_> {
@@ -33,8 +35,9 @@ impl Workers<'_> {
         work: impl Fn(&mut S, T) -> R + Send + Sync,
     ) -> Vec<R> {
         let pieces = Vec::from_iter(pieces);
-        if pieces.len() <= 1 {
-            return pieces.into_iter().map(|piece| work(&mut scratch(), piece)).collect();
+        if pieces.len() <= 1 || matches!(self, Self::Alone) {
+            let mut scratch = scratch();
+            return pieces.into_iter().map(|piece| work(&mut scratch, piece)).collect();
         }
         let spares = Mutex::new(Vec::new());
         let spares = || spares.lock().unwrap_or_else(PoisonError::into_inner);
@@ -46,10 +49,7 @@ impl Workers<'_> {
             result
         };
         let run = || pieces.into_par_iter().with_max_len(1).map(work).collect();
-        match self {
-            Self::Ambient => run(),
-            Self::Of(context) => context.install(run),
-        }
+        if let Self::Of(context) = self { context.install(run) } else { run() }
     }
 }
 

@@ -5,6 +5,8 @@
 
 use std::ops::Range;
 
+use pulp::{Simd, WithSimd};
+
 use super::build::add_repeats;
 use crate::cpu::{self, prefetch, set_bits, vectorized};
 use crate::linalg::{Csr, VectorView};
@@ -137,18 +139,7 @@ impl Few {
     #[inline(always)]
     fn sum(&mut self, factors: VectorView<'_>, b: &Csr, (indices, values): Row<'_>) -> usize {
         let count = self.gather(factors, b);
-        let groups =
-            self.cols.as_chunks::<LANES>().0.iter().zip(self.ranks.as_chunks_mut::<LANES>().0);
-        for (cols, ranks) in groups.take(count.div_ceil(LANES)) {
-            let mut lower = [0; LANES];
-            for &other in &self.cols[..count] {
-                // Columns are below 2³¹, so the difference is negative just where `other` is lower.
-                for lane in 0..LANES {
-                    lower[lane] += other.wrapping_sub(cols[lane]) >> 31;
-                }
-            }
-            *ranks = lower;
-        }
+        pulp::Arch::new().dispatch(Ranking { cols: &self.cols, count, ranks: &mut self.ranks });
         // Terms of one column have one rank, and leave the places after it unused.
         const UNUSED: u32 = u32::MAX;
         let (mut cols, mut sums) = ([UNUSED; 256], [0.0; 256]);
@@ -204,6 +195,36 @@ impl Few {
         self.cols[at..][..cols.len()].copy_from_slice(cols);
         for (term, value) in self.terms[at..][..values.len()].iter_mut().zip(values) {
             *term = factor * value;
+        }
+    }
+}
+
+/// Gives each of the first `count` of `cols` the number of them that are lower.
+struct Ranking<'a> {
+    cols: &'a [u32],
+    count: usize,
+    ranks: &'a mut [u32],
+}
+
+impl WithSimd for Ranking<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let padded = self.count.next_multiple_of(LANES);
+        let own = S::as_simd_u32s(&self.cols[..padded]).0.as_chunks::<2>().0;
+        let ranks = S::as_mut_simd_u32s(&mut self.ranks[..padded]).0.as_chunks_mut::<2>().0;
+        for (own, ranks) in own.iter().zip(ranks) {
+            let mut lower = [simd.splat_u32s(0); 2];
+            for &other in &self.cols[..self.count] {
+                for half in 0..2 {
+                    // Columns are below 2³¹, so this is negative just where `other` is lower.
+                    let difference = simd.sub_u32s(simd.splat_u32s(other), own[half]);
+                    let sign = simd.wrapping_dyn_shr_u32s(difference, simd.splat_u32s(31));
+                    lower[half] = simd.add_u32s(lower[half], sign);
+                }
+            }
+            *ranks = lower;
         }
     }
 }

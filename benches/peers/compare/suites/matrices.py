@@ -19,7 +19,9 @@ METHOD = (
     "values are crowded; fidap007 is a finite-element matrix of side 1,633. PCA and SVD find 10 "
     "components, and SVD forms U and V. `qr` forms Q, and `r` does not. `block` rows go from a "
     "local matrix through `BlockMatrix` and back, `local` rows use `Matrix`, and the rest use "
-    "`RowMatrix`. SciPy's sparse products use one thread, and leave their indices unsorted."
+    "`RowMatrix`. SciPy's sparse products use one thread, and leave their indices unsorted. Our "
+    "SVD spends about a quarter of its steps on checking for repeated values, which SciPy's "
+    "solvers do not."
 )
 SMALL_METHOD = (
     "The same operations on a 100 × 10 matrix, where the cost of a call is all that counts. The "

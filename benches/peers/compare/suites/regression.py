@@ -26,7 +26,9 @@ METHOD = (
     "gap is that peer's objective less firesteel's, as a share of it. Rows that end in -table give "
     f"firesteel the same values by column, as the command has them. {problems.DESCRIPTION} The "
     "penalty for letter and the sparse rows is scikit-learn's default, C = 1. The sparse rows have "
-    "no intercept, since liblinear would penalize it."
+    "no intercept, since liblinear would penalize it. On the sparse row, liblinear's dual solver "
+    "overshoots even at its loosest tolerance: stopped by hand after 9 of its 15 iterations, it is "
+    "close enough in two thirds of the time."
 )
 
 

@@ -9,6 +9,7 @@ use crate::engine::Batches;
 use crate::linalg::distributed::is_worth_dense;
 use crate::linalg::matrix::{Storage, compress};
 use crate::linalg::shape::{check_sparse, zeros};
+use crate::linalg::workers::{Workers, cut_slice};
 use crate::linalg::{Csr, Matrix};
 use crate::{Rdd, Result, cpu};
 
@@ -51,7 +52,7 @@ impl Grid {
             _ if has_dense && is_worth_dense(stored, shape.0 as u64 * shape.1 as u64) => {
                 dense_sum(shape, &pieces)?
             }
-            _ => sparse_sum(shape, &pieces)?,
+            _ => sparse_sum(shape, &pieces, Workers::Alone)?,
         };
         Ok(Tile { key, matrix })
     }
@@ -68,9 +69,10 @@ pub(in crate::linalg) fn gather_sparse(pieces: &Rdd<Piece>, shape: (u64, u64)) -
     let partitions = pieces.run("to_matrix", |_, pieces: Batches<Piece>| {
         pieces.items().map(|piece| keep(piece?)).collect::<Result<Vec<_>>>()
     })?;
+    let workers = Workers::Of(pieces.context());
     let mut pieces = Vec::from_iter(partitions.into_iter().flatten());
     pieces.sort_by_key(|piece| piece.part().map(|(corner, _)| corner));
-    sparse_sum((shape.0 as usize, shape.1 as usize), &pieces)
+    sparse_sum((shape.0 as usize, shape.1 as usize), &pieces, workers)
 }
 
 fn dense_sum(shape: (usize, usize), pieces: &[Piece]) -> Result<Matrix> {
@@ -89,17 +91,17 @@ fn dense_sum(shape: (usize, usize), pieces: &[Piece]) -> Result<Matrix> {
     Ok(sum.into())
 }
 
-fn sparse_sum(shape: (usize, usize), pieces: &[Piece]) -> Result<Matrix> {
+fn sparse_sum(shape: (usize, usize), pieces: &[Piece], workers: Workers<'_>) -> Result<Matrix> {
     let stored = pieces.iter().map(Piece::stored).sum::<usize>();
     check_sparse((shape.0 as u64, shape.1 as u64), shape.0 as u64, stored as u64)?;
     Ok(Matrix::of_rows(
-        stack_bands(shape, pieces, stored)
+        stack_bands(shape, pieces, workers)
             .unwrap_or_else(|| compress(shape, || pieces.iter().flat_map(Piece::entries))),
     ))
 }
 
 /// Joins the pieces without sorting, if they are bands of compressed rows that follow each other.
-fn stack_bands(shape: (usize, usize), pieces: &[Piece], stored: usize) -> Option<Csr> {
+fn stack_bands(shape: (usize, usize), pieces: &[Piece], workers: Workers<'_>) -> Option<Csr> {
     let band = |piece| match Piece::part(piece)? {
         ((row, 0), Matrix(Storage::Sparse { lines, transposed: false })) => Some((row, &**lines)),
         _ => None,
@@ -109,15 +111,19 @@ fn stack_bands(shape: (usize, usize), pieces: &[Piece], stored: usize) -> Option
         return None;
     }
     let mut starts = Vec::with_capacity(shape.0 + 1);
-    let (mut indices, mut values) = (cpu::zeros(stored), cpu::zeros(stored));
     let mut len = 0;
-    for (row, band) in bands {
+    for &(row, band) in &bands {
         starts.resize(row, len);
         starts.extend((0..band.rows()).map(|row| len + band.indptr().index(row)));
-        indices[len..][..band.nnz()].copy_from_slice(band.indices());
-        values[len..][..band.nnz()].copy_from_slice(band.data());
         len += band.nnz();
     }
     starts.resize(shape.0 + 1, len);
+    let (mut indices, mut values) = (cpu::zeros(len), cpu::zeros(len));
+    let sizes = || bands.iter().map(|(_, band)| band.nnz());
+    let places = cut_slice(&mut indices, sizes()).zip(cut_slice(&mut values, sizes()));
+    workers.map(bands.iter().zip(places), |((_, band), (indices, values))| {
+        indices.copy_from_slice(band.indices());
+        values.copy_from_slice(band.data());
+    });
     Some(Csr::new(shape, starts, indices, values))
 }
