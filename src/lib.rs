@@ -1,7 +1,8 @@
 //! Spark MLlib for Rust, without the JVM.
 //!
 //! A [`Context`] makes lazy, partitioned collections ([`Rdd`]) and [reads](io::ReadFiles) files
-//! into [tables](table::Table). [`ml`] trains forests and regressions on either.
+//! into [tables](table::Table). [`linalg`] has local and distributed matrices, and [`ml`] trains
+//! regressions, forests and boosted trees.
 //!
 //! ```
 //! use firesteel::prelude::*;
